@@ -1,0 +1,71 @@
+"""Finds where a statement or row with a syntax error ends, so that parsing can go on."""
+
+import re
+from typing import NamedTuple
+
+from bnlang.diagnostics import Source
+from bnlang.syntax.spelling import QUOTED, STATEMENT_WORDS, normalised, unquoted
+from bnlang.syntax.tokens import CLOSERS, OPENERS, OPERAND_ENDS, Token, Vocabulary
+
+_WORDS = "|".join(STATEMENT_WORDS)
+_STATEMENT = re.compile(rf'[ \t]*(?:(?:{_WORDS}) +(?!(?:and|or|in|for)\b)[\w"]|for .*\{{)')
+_ROW = re.compile(r'[^"#\n]*->')
+_INDENT = re.compile(r"[ \t]*")
+_FIRST_NAMES = re.compile(rf"(?:^|[{{;])\s*(\w+) +({QUOTED}|\w+)", re.MULTILINE)
+
+
+class Damage(NamedTuple):
+    end: int  # where to go on from
+    unclosed: Token | None = None  # a bracket that is still open there
+
+
+def starts_statement(text: str, position: int) -> bool:
+    return _STATEMENT.match(text, position) is not None
+
+
+def measure_damage(vocabulary: Vocabulary, source: Source, start: int, fault: int) -> Damage:
+    """The extent of the statement or row that begins at `start` and goes wrong at `fault`."""
+    brackets: list[Token] = []
+    previous = ""
+    for token in vocabulary.tokens_from(source, start):
+        place = token.span.start
+        innermost = brackets[-1] if brackets else None
+        if token.type == "END":
+            break
+        if token.text in OPENERS:
+            is_block = token.text == "{" and previous in OPERAND_ENDS
+            brackets.append(token._replace(type="BLOCK") if is_block else token)
+        elif token.text in CLOSERS and innermost:
+            if token.text == "}" and all(bracket.text != "{" for bracket in brackets):
+                break
+            brackets.pop()
+        elif innermost is None:
+            if place >= fault and (
+                token.type == "SEPARATOR" or (token.text == "}" and place > start)
+            ):
+                break
+        elif token.text == "\n" and _is_abandoned(innermost, source.text, start, place + 1):
+            break
+        previous = "" if token.text == "in" else token.type
+    return Damage(place, innermost)
+
+
+def _is_abandoned(bracket: Token, text: str, start: int, line: int) -> bool:
+    """Whether the line that begins at `line` cannot be meant to lie inside `bracket`."""
+    if bracket.type != "BLOCK":
+        return starts_statement(text, line) or _ROW.match(text, line) is not None
+    return starts_statement(text, line) and indent_at(text, line) <= indent_at(text, start)
+
+
+def indent_at(text: str, position: int) -> int:
+    match = _INDENT.match(text, text.rfind("\n", 0, position) + 1)
+    return len(match[0]) if match else 0
+
+
+def declared_names(skipped: str) -> list[str]:
+    """The names that skipped text seems to declare; `*` if it may bring in any name."""
+    names = re.findall(r"^\s*(\w+)\s*[:~|=\[]", skipped)  # the keyword may be what is missing
+    for keyword, name in _FIRST_NAMES.findall(skipped):
+        if keyword not in ("query", "assert", "factor", "for"):
+            names.append(normalised(unquoted(name) if name.startswith('"') else name))
+    return [*names, "*"] if skipped.startswith("import") else names
