@@ -1,5 +1,7 @@
 """Puts a network together. Callers check their input first: nothing is checked here."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from bnlang.network.factor import Array, Factor, Scope
@@ -46,6 +48,17 @@ class NetworkBuilder:
             self.set_table(link, cause.scope[:-1] + so_far, table)
             so_far = (link,)
         self._gates[variable] = gate
+
+    def include(self, other: Network, positions: Sequence[int]) -> None:
+        """Add the tables of another network, whose variables are at `positions` here."""
+
+        def moved(factor: Factor) -> Factor:
+            return factor._replace(scope=tuple(positions[old] for old in factor.scope))
+
+        self._conditionals |= {positions[v]: moved(f) for v, f in other.conditionals.items()}
+        self._potentials += map(moved, other.potentials)
+        for variable, gate in other.gates.items():
+            self._gates[positions[variable]] = gate._replace(causes=tuple(map(moved, gate.causes)))
 
     def build(self) -> Network:
         factors = (*self._conditionals.values(), *self._potentials)

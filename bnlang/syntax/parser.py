@@ -197,9 +197,7 @@ class _Reader:
                 self._recover(last)
                 continue
             if not self._open:
-                statements: tuple[tree.Statement, ...]
-                statements = self._parser.feed_token(last._replace(type="$END"), is_end=True)
-                return statements
+                return tuple(self._parser.feed_token(last._replace(type="$END"), is_end=True))
             self._close_block(end)
 
     def _recover(self, token: Token, error: Diagnostic | None = None) -> int:
