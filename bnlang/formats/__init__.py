@@ -4,6 +4,7 @@ from bnlang.formats.endings import is_directed_format, is_foreign
 from bnlang.formats.files import atomic_writer, read_text
 from bnlang.formats.mappings import network_from_tables
 from bnlang.formats.reading import read_network, read_uai_evidence
+from bnlang.formats.writing import write_network
 
 __all__ = [
     "atomic_writer",
@@ -13,4 +14,5 @@ __all__ = [
     "read_network",
     "read_text",
     "read_uai_evidence",
+    "write_network",
 ]

@@ -1,24 +1,23 @@
 """BIF, the Bayesian Interchange Format."""
 
 import re
-from collections.abc import Container
+from collections.abc import Iterator
 from functools import lru_cache, partial
+from itertools import product
 
-from bnlang.diagnostics import CompileError, Source, counted
-from bnlang.formats.declarations import Definition, Family, Table, unsupported
+from bnlang.diagnostics import CompileError, Source
+from bnlang.formats.declarations import Family, Table
 from bnlang.formats.draft import Draft
+from bnlang.formats.exporting import Naming, conditional, one_line, prepared, row_texts
 from bnlang.formats.labelled_rows import LabelledRows, require_one_for_each_parent
+from bnlang.formats.lists import declare_variable, define_probability, split_states
 from bnlang.formats.parsing import C_COMMENTS, Block, blocks, parse
-from bnlang.formats.snippets import STRING, Snippet, quoted, shown, unquoted
+from bnlang.formats.snippets import STRING, Snippet
 from bnlang.network import Network
+from bnlang.syntax.spelling import quoted
 
-_COMMENTS = (
-    rf"(?m)^[ \t]*+property\b(?:{STRING}|[^;\n])*+|{C_COMMENTS}"  # a property may hold a URL
-)
-_BETWEEN_COMMAS = re.compile(rf'{STRING}|[^\s,"][^,"]*')
-_BETWEEN_SPACES = re.compile(rf'{STRING}|[^\s"]+')
-_INTERVALS = re.compile(rf"[(\[][^,]*,[^,]*[)\]]|{_BETWEEN_COMMAS.pattern}")
-_FAMILY_MEMBERS = re.compile(rf'{STRING}|[^\s,|"][^,|"]*')
+# A property may hold a URL, whose `//` starts no comment.
+_COMMENTS = rf"(?m)^[ \t]*+property\b(?:{STRING}|[^;\n])*+|{C_COMMENTS}"
 _NEEDS_QUOTES = re.compile(r'[\s,;"(){}\\|]|//|/\*')
 
 
@@ -28,59 +27,16 @@ def read(source: Source) -> Network:
     draft = Draft(source)
     scopes = [tree, *blocks(tree, "network")]
     for scope in scopes:
-        draft.each(blocks(scope, "variable"), partial(_declare, draft))
+        draft.each(blocks(scope, "variable"), partial(declare_variable, draft))
     for scope in scopes:
-        draft.each(blocks(scope, "probability"), partial(_define, draft))
+        draft.each(blocks(scope, "probability"), partial(define_probability, draft, _table))
     return draft.build()
 
 
-def _declare(draft: Draft, block: Block) -> None:
-    heading, *types = block.children
-    name = unquoted(heading.text)
-    if len(types) != 1:
-        hint = "write `type discrete [2] {yes, no};`"
-        raise CompileError(f"{name} needs exactly one type", heading.span, hint)
-    kind, size, states = types[0].children
-    if kind.text.lower() != "discrete":
-        raise unsupported(name, kind.text, kind.span)
-    count = int(size.text[1:-1]) if size else None
-    names = _split(states.text[1:-1], count) if states else ()
-    if count is not None and len(names) != count:
-        message = f"{name} is declared with {counted(count, 'state')}, but lists {len(names):,}"
-        raise CompileError(message, size.span)
-    draft.declare(name, names, heading.span)
-
-
-@lru_cache(maxsize=256)
-def _split(text: str, count: int | None) -> tuple[str, ...]:
-    """The names in a list. Dialects differ in what parts them; the expected `count` decides."""
-    names = _BETWEEN_COMMAS.findall(text)
-    if len(names) != count:
-        others = (_INTERVALS if "," in text else _BETWEEN_SPACES).findall(text)
-        names = others if count in (None, len(others)) else names
-    return tuple(map(unquoted, names))
-
-
-def _define(draft: Draft, block: Block) -> None:
-    heading, *entries = block.children
-    text = heading.text.rstrip()
-    span = heading.part(0, len(text)).span
-    if not text.endswith(")") or not (names := _family_names(text[1:-1], draft.nodes)):
-        raise CompileError(f"expected `( child | parents )`, not {shown(text)}", span)
-    draft.define(Definition(names[0], names[1:], span, partial(_table, entries)))
-
-
-def _family_names(text: str, declared: Container[str]) -> list[str]:
-    names = []
-    for member in _FAMILY_MEMBERS.findall(text):
-        name = unquoted(member)
-        names += [name] if name in declared or member[0] == '"' else name.split()
-    return names
-
-
-def _table(entries: list[Block | Snippet], family: Family) -> Table:
+def _table(block: Block, family: Family) -> Table:
+    entries = block.children[1:]
     runs = [entry for entry in entries if isinstance(entry, Snippet)]
-    lists = [(entry.kind, entry.children[0]) for entry in entries if not isinstance(entry, Snippet)]
+    lists = [(entry.kind, entry.children[0]) for entry in entries if isinstance(entry, Block)]
     given = dict(lists)
     if len(given) < len(lists) or (runs and "table" in given):
         raise CompileError(f"{family.title} is given twice", lists[-1][1].span)
@@ -92,11 +48,34 @@ def _table(entries: list[Block | Snippet], family: Family) -> Table:
 
 
 def _read_label(family: Family, label: str) -> list[int]:
-    states = _split(label, len(family.parents))
+    states = split_states(label, len(family.parents))
     require_one_for_each_parent(family, label, states)
     return [parent.position(state, None) for parent, state in zip(family.parents, states)]
 
 
+def _spelling(name: str) -> str:
+    return quoted(name) if _NEEDS_QUOTES.search(name) else name
+
+
 @lru_cache(maxsize=256)
 def _spellings(names: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(quoted(name) if _NEEDS_QUOTES.search(name) else name for name in names)
+    return tuple(map(_spelling, names))
+
+
+def write(network: Network, notes: list[str]) -> Iterator[str]:
+    network = prepared(network, Naming("BIF", one_line, one_line), notes)
+    yield "network unknown {\n}"
+    for position in network.visible:
+        variable = network.variables[position]
+        states = ", ".join(_spellings(variable.states))
+        yield f"variable {_spelling(variable.name)} {{"
+        yield f"  type discrete [ {len(variable.states)} ] {{ {states} }};\n}}"
+    for position in network.visible:
+        variable, parents, table = conditional(network, position)
+        given = " | " + ", ".join(_spelling(parent.name) for parent in parents) if parents else ""
+        yield f"probability ( {_spelling(variable.name)}{given} ) {{"
+        labels = product(*(_spellings(parent.states) for parent in parents))
+        for label, numbers in zip(labels, row_texts(table)):
+            start = f"({', '.join(label)})" if parents else "table"
+            yield f"  {start} {', '.join(numbers)};"
+        yield "}"

@@ -1,13 +1,14 @@
 """What a reader finds in a file, before any of it is checked."""
 
 import math
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from bnlang.diagnostics import CompileError, Span, counted, suggest
-from bnlang.formats.snippets import Snippet
+from bnlang.formats.snippets import Snippet, shown
 from bnlang.network import Array
 
 
@@ -24,13 +25,21 @@ class Node(NamedTuple):
             raise CompileError(f"{self.name} has no state {state}", span, hint)
         return self.states.index(state)
 
+    def indexed(self, index: str, span: Span | None) -> int:
+        """The position of a state that a file gives by its index."""
+        if not re.fullmatch("[0-9]{1,9}", index) or int(index) >= len(self.states):
+            hint = f"its indices run from 0 to {len(self.states) - 1}"
+            raise CompileError(
+                f"{self.name} has no state with the index {shown(index)}", span, hint
+            )
+        return int(index)
+
 
 class Table(NamedTuple):
     """A variable's probabilities, with axes (row, state), and the place of each row.
 
     There is a row for each combination of the parents' states, the last parent changing fastest.
-    A noisy-max gate has instead a row for each state of each parent, and then one for its leak;
-    its first state is the strongest.
+    A noisy-max gate has instead a row for each state of each parent, and then one for its leak.
     """
 
     rows: Array
@@ -56,6 +65,13 @@ class Family(NamedTuple):
     def title(self) -> str:
         return f"the table of {self.child.name}"
 
+    def row_of(self, positions: Sequence[int]) -> int:
+        """The row for these states of the parents."""
+        row = 0
+        for parent, position in zip(self.parents, positions):
+            row = row * len(parent.states) + position
+        return row
+
     def describe_row(self, row: int) -> str:
         """`A = x, B = y`."""
         positions = np.unravel_index(row, self.parent_sizes)
@@ -64,6 +80,16 @@ class Family(NamedTuple):
     def missing_table(self, hint: str | None = None) -> CompileError:
         message = f"the table of probabilities of {self.child.name} is missing or empty"
         return CompileError(message, self.span, hint)
+
+    def missing_row(self, given: Collection[int]) -> CompileError:
+        first = next(row for row in range(self.row_count) if row not in given)
+        message = f"{self.title} is missing the row for {self.describe_row(first)}"
+        hint = f"it has {len(given):,} of its {counted(self.row_count, 'row')}"
+        return CompileError(message, self.span, hint)
+
+    def repeated_row(self, row: int, span: Span) -> CompileError:
+        which = f" for {self.describe_row(row)}" if self.parents else ""
+        return CompileError(f"{self.title} has a second row{which}", span)
 
     def listed_table(self, numbers: Snippet | None, *, child_slowest: bool = False) -> Table:
         """The table given as one list of numbers."""
@@ -96,7 +122,7 @@ class Definition(NamedTuple):
     parents: Sequence[str]
     span: Span | None
     read_table: Callable[[Family], Table]
-    is_gate: bool = False
+    is_gate: bool = False  # a noisy-max, whose first state is the strongest
 
 
 def unsupported(name: str, kind: str, span: Span, hint: str | None = None) -> CompileError:

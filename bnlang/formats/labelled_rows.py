@@ -73,10 +73,7 @@ class LabelledRows:
             if _RUN_ON.search(row.text):
                 raise CompileError("this row does not end", row.span, "end it with `;`") from None
             raise error.at(row.span) from None
-        place = 0
-        for parent, position in zip(self._family.parents, positions):
-            place = place * len(parent.states) + position
-        return place
+        return self._family.row_of(positions)
 
     def _values(self) -> Array:
         try:
@@ -90,19 +87,12 @@ class LabelledRows:
         return np.array([read_row(self._family, tail) for tail in tails])
 
     def _coverage_fault(self, places: list[int]) -> CompileError:
-        family = self._family
         seen: set[int] = set()
         for index, place in enumerate(places):
             if place in seen:
-                message = (
-                    f"{family.title} has a second row for {family.describe_row(place) or '()'}"
-                )
-                return CompileError(message, self._row(index).span)
+                return self._family.repeated_row(place, self._row(index).span)
             seen.add(place)
-        first = next(place for place in range(family.row_count) if place not in seen)
-        message = f"{family.title} is missing the row for {family.describe_row(first)}"
-        hint = f"it has {len(seen):,} of its {counted(family.row_count, 'row')}"
-        return CompileError(message, family.span, hint)
+        return self._family.missing_row(seen)
 
     def _each_row(self) -> Iterator[Snippet]:
         return (run.part(*row.span()) for run in self._runs for row in _ROW.finditer(run.text))
@@ -119,8 +109,10 @@ def read_row(family: Family, numbers: Snippet) -> Array:
     return row
 
 
-def require_one_for_each_parent(family: Family, label: str, items: Sequence[str]) -> None:
+def require_one_for_each_parent(
+    family: Family, label: str, items: Sequence[str], span: Span | None = None
+) -> None:
     if len(items) != len(family.parents):
         found = f"the label {shown(label)} names {counted(len(items), 'state')}"
         parents = counted(len(family.parents), "parent")
-        raise CompileError(f"{found}, but {family.child.name} has {parents}")
+        raise CompileError(f"{found}, but {family.child.name} has {parents}", span)

@@ -40,7 +40,8 @@ def _normalise(rows: Array, tolerance: float) -> NDArray[np.bool_] | None:
         sums = rows.sum(axis=1)
     errors = np.abs(sums - 1)
     if not (errors.max() <= tolerance and rows.min() >= 0):  # a NaN fails both tests
-        return np.logical_or(~(errors <= tolerance), (rows < 0).any(axis=1))
+        is_bad: NDArray[np.bool_] = ~(errors <= tolerance) | (rows < 0).any(axis=1)
+        return is_bad
     rows /= np.where(errors > _ALREADY_NORMAL, sums, 1)[:, None]
     return None
 

@@ -83,10 +83,6 @@ def unquoted(name: str) -> str:
     return _ESCAPE.sub(r"\1", name[1:-1]) if is_quoted else name
 
 
-def quoted(name: str) -> str:
-    return '"' + name.replace("\\", "\\\\").replace('"', '\\"') + '"'
-
-
 def shown(text: str) -> str:
     """A piece of a file, short enough for a message."""
     text = " ".join(text[: 10 * _LONGEST_SHOWN].split())

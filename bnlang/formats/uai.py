@@ -2,12 +2,14 @@
 
 import math
 import re
-from functools import cache
+from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 
-from bnlang.diagnostics import CompileError, Source, Span, counted
+from bnlang.diagnostics import CompileError, Source, Span, counted, listed
 from bnlang.formats.draft import MAX_PARENTS, find_cycle
+from bnlang.formats.exporting import require_private_helpers, row_texts
 from bnlang.formats.normalising import normalise_together
 from bnlang.formats.snippets import Snippet, whole
 from bnlang.network import (
@@ -20,6 +22,7 @@ from bnlang.network import (
     Scope,
     Variable,
 )
+from bnlang.network.full_table import full_table
 
 MAX_STATES = 10_000_000  # of all variables together
 _COMMENTS = r"(#.*)"
@@ -153,11 +156,10 @@ def _first_axis_last(factor: Factor) -> Factor:
 
 def _assemble(sizes: list[int], factors: list[Factor]) -> Network:
     builder = NetworkBuilder()
-    states = cache(lambda size: tuple(map(str, range(size))))
     parents = {factor.scope[-1]: factor.scope[:-1] for factor in factors if factor.is_conditional}
     for variable, size in enumerate(sizes):
         names = tuple(f"x{parent}" for parent in parents.get(variable, ()))
-        builder.add_variable(Variable(f"x{variable}", states(size), names))
+        builder.add_variable(Variable(f"x{variable}", _numbered_states(size), names))
     for scope, table, is_conditional in factors:
         if is_conditional:
             builder.set_table(scope[-1], scope[:-1], table)
@@ -170,3 +172,35 @@ def _assemble(sizes: list[int], factors: list[Factor]) -> Network:
         if variable not in in_a_factor:
             builder.add_potential((variable,), np.ones(size))
     return builder.build()
+
+
+def write(network: Network, notes: list[str]) -> Iterator[str]:
+    require_private_helpers(network)
+    places = {variable: place for place, variable in enumerate(network.visible)}
+    if (note := _numbering_note(network)) is not None:
+        notes.append(note)
+    factors = [full_table(network, v) for v in network.visible if v in network.conditionals]
+    factors += network.potentials
+    yield "MARKOV" if network.potentials else "BAYES"
+    yield f"{len(places)}\n{' '.join(str(network.sizes[v]) for v in places)}\n{len(factors)}"
+    for factor in factors:
+        yield " ".join(map(str, [len(factor.scope), *(places[v] for v in factor.scope)]))
+    for factor in factors:
+        yield f"\n{factor.table.size}"
+        yield from map(" ".join, row_texts(factor.table))
+
+
+def _numbering_note(network: Network) -> str | None:
+    variables = [network.variables[position] for position in network.visible]
+    changes = [
+        f"{v.name} is x{place}" for place, v in enumerate(variables) if v.name != f"x{place}"
+    ]
+    if not changes and all(v.states == _numbered_states(len(v.states)) for v in variables):
+        return None
+    note = "UAI holds no names, so variables and states are numbered from 0 in their order"
+    return f"{note}: {listed(changes)}" if changes else note
+
+
+@lru_cache(maxsize=256)
+def _numbered_states(count: int) -> tuple[str, ...]:
+    return tuple(map(str, range(count)))
