@@ -12,6 +12,7 @@ from bnlang.compiler.limits import check_table_size
 from bnlang.compiler.terms import FAMILIES, Term, atom_of
 from bnlang.compiler.types import Codes, Mask, Type, is_whole, number_text
 from bnlang.diagnostics import CompileError
+from bnlang.formats.normalising import divisors
 from bnlang.network import Array
 from bnlang.syntax.spelling import spelt_state
 
@@ -169,8 +170,7 @@ def _shares(grid: Grid, term: Term, target: Target, live: Mask) -> Array:
 
 
 def _normalised(table: Array) -> Array:
-    total = table.sum(axis=-1, keepdims=True)
-    return table / np.where(total > 0, total, 1.0)
+    return table / divisors(table.sum(axis=-1, keepdims=True))
 
 
 def _in_proportion(grid: Grid, term: Term, live: Mask) -> Array:

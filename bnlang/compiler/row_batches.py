@@ -8,6 +8,7 @@ import numpy as np
 from bnlang.compiler.distributions import SUM_TOLERANCE
 from bnlang.compiler.rows import RowBatch
 from bnlang.compiler.types import Codes, Type
+from bnlang.formats.normalising import divisors
 from bnlang.network import Array
 from bnlang.syntax import tree
 from bnlang.syntax.plain_rows import split_patterns, split_run
@@ -83,5 +84,5 @@ def _lists(texts: Sequence[str], own: Type) -> Array:
     totals = entries.sum(axis=1, keepdims=True)
     if np.abs(totals - 1).max() > SUM_TOLERANCE:
         raise ValueError
-    entries /= totals
+    entries /= divisors(totals)
     return entries

@@ -42,8 +42,13 @@ def _normalise(rows: Array, tolerance: float) -> NDArray[np.bool_] | None:
     if not (errors.max() <= tolerance and rows.min() >= 0):  # a NaN fails both tests
         is_bad: NDArray[np.bool_] = ~(errors <= tolerance) | (rows < 0).any(axis=1)
         return is_bad
-    rows /= np.where(errors > _ALREADY_NORMAL, sums, 1)[:, None]
+    rows /= divisors(sums)[:, None]
     return None
+
+
+def divisors(sums: Array) -> Array:
+    """What to divide rows by, so that those with a positive sum then sum to 1."""
+    return np.where((np.abs(sums - 1) > _ALREADY_NORMAL) & (sums > 0), sums, 1.0)
 
 
 def row_fault(row: Array, tolerance: float) -> tuple[str, str]:

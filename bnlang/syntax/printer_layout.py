@@ -1,0 +1,217 @@
+"""The one layout of .bn text: indentation, alignment, line breaks and the places of comments."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple, TypeAlias
+
+from bnlang.diagnostics import Span
+
+WIDTH = 100
+_INDENT = "  "
+_NEVER_BROKEN = 24  # breaking a bracket this short would not help a long line
+
+
+class Item(NamedTuple):
+    """What gets a line of its own when a bracket is broken."""
+
+    pieces: "Pieces"
+    tail: str = ","
+    start: int = -1  # in the source, if there is one
+
+
+class Bracket:
+    """The only place where a line may break."""
+
+    def __init__(self, signs: str, items: Sequence[Item], span: Span | None = None) -> None:
+        self.opener, self.closer = signs[0], signs[1]
+        self.items = items
+        self.span = span
+        inside = " ".join(flat(item.pieces) + item.tail for item in items).removesuffix(",")
+        self.flat = self.opener + inside + self.closer
+
+
+Pieces: TypeAlias = Sequence[str | Bracket]
+
+
+def flat(pieces: Pieces) -> str:
+    return "".join([piece if isinstance(piece, str) else piece.flat for piece in pieces])
+
+
+def bracketed(signs: str, texts: Iterable[str]) -> Bracket:
+    return Bracket(signs, [Item([text]) for text in texts])
+
+
+class Row(NamedTuple):
+    """A row of a table. `numbers` is set in place of `outcome` for a list of plain numbers."""
+
+    patterns: Sequence[str]
+    outcome: Pieces = ()
+    numbers: Sequence[str] = ()
+    start: int = -1
+
+
+@dataclass(slots=True)
+class _Line:
+    depth: int
+    code: str
+    comment: str = ""
+
+
+class Page:
+    """Lines in the making. The source's comments are put back as their places are passed."""
+
+    def __init__(self, comments: Iterable[Span] = ()) -> None:
+        self._comments = deque(comments)
+        self._lines: list[_Line] = []
+        self._depth = 0
+        self._is_block_empty = True
+
+    def statement(self, pieces: Pieces, span: Span | None = None) -> None:
+        """Start a line, after a blank one if the source has one there."""
+        if span:
+            self._comments_before(span.start)
+            self._keep_blank_line(span)
+        self._write(pieces)
+
+    @contextmanager
+    def block(self, span: Span | None = None) -> Iterator[None]:
+        """Braces that open on the current line and close at the end of `span`."""
+        self._lines[-1].code += " {"
+        with self._indented("}", span):
+            yield
+
+    def table(self, rows: Sequence[Row], span: Span | None = None) -> None:
+        with self.block(span):
+            heads = _aligned_patterns(rows)
+            room = WIDTH - len(_INDENT) * self._depth - len(heads[0] if heads else "")
+            for row, head, numbers in zip(rows, heads, _aligned_numbers(rows, room)):
+                place = span and Span(span.source, row.start, row.start)
+                self.statement([head + numbers, *row.outcome], place)
+
+    def has_comment_in(self, span: Span | None) -> bool:
+        for comment in self._comments if span else ():
+            if span and comment.start >= span.start:
+                return comment.start < span.end
+        return False
+
+    def text(self) -> str:
+        """The finished page. The comments after neighbouring lines share a column."""
+        while self._comments:
+            self._place_comment()
+        texts = []
+        for _, group in groupby(self._lines, lambda line: (line.depth, bool(line.code))):
+            lines = list(group)
+            column = max(
+                (len(line.code) + 2 for line in lines if line.comment and line.code), default=0
+            )
+            for line in lines:
+                text = line.code.ljust(column) + line.comment if line.comment else line.code
+                texts.append(f"{_INDENT * line.depth}{text}\n" if text else "\n")
+        return "".join(texts)
+
+    @contextmanager
+    def _indented(self, closer: str, span: Span | None) -> Iterator[None]:
+        opening = self._lines[-1]
+        self._depth += 1
+        self._is_block_empty = True
+        yield
+        if span:
+            self._comments_before(span.end)
+        self._depth -= 1
+        if self._lines[-1] is opening and not opening.comment:
+            opening.code += closer
+            self._is_block_empty = False
+        else:
+            self._add(closer)
+
+    def _add(self, code: str, comment: str = "") -> None:
+        self._lines.append(_Line(self._depth, code, comment))
+        self._is_block_empty = False
+
+    def _write(self, pieces: Pieces) -> None:
+        self._add("")
+        for piece in pieces:
+            if isinstance(piece, str):
+                self._lines[-1].code += piece
+            elif self.has_comment_in(piece.span) or self._overflows(piece):
+                self._write_broken(piece)
+            else:
+                self._lines[-1].code += piece.flat
+
+    def _overflows(self, bracket: Bracket) -> bool:
+        return len(bracket.flat) > max(self._room(), _NEVER_BROKEN)
+
+    def _room(self) -> int:
+        return WIDTH - len(_INDENT) * self._depth - len(self._lines[-1].code)
+
+    def _write_broken(self, bracket: Bracket) -> None:
+        self._lines[-1].code += bracket.opener
+        words = [flat(item.pieces) + item.tail for item in bracket.items]
+        is_packed = not self.has_comment_in(bracket.span) and all(map(_is_one_word, bracket.items))
+        with self._indented(bracket.closer, bracket.span):
+            for place, (item, word) in enumerate(zip(bracket.items, words)):
+                if is_packed and place and len(word) < self._room():
+                    self._lines[-1].code += f" {word}"
+                else:
+                    self._comments_before(item.start)
+                    self._write([*item.pieces, item.tail])
+
+    def _comments_before(self, position: int) -> None:
+        while self._comments and self._comments[0].start < position:
+            self._place_comment()
+
+    def _place_comment(self) -> None:
+        comment = self._comments.popleft()
+        text = comment.text.rstrip()
+        if _text_before(comment).strip() and self._lines and not self._lines[-1].comment:
+            self._lines[-1].comment = text
+        else:
+            self._keep_blank_line(comment)
+            self._add("", text)
+
+    def _keep_blank_line(self, span: Span) -> None:
+        if self._is_block_empty or span.line == 1 or span.source.line_text(span.line - 1).strip():
+            return
+        if not _text_before(span).strip():
+            self._add("")
+
+
+def _text_before(span: Span) -> str:
+    """The source's text from the start of the line."""
+    return span.source.text[span.start - span.column + 1 : span.start]
+
+
+def _is_one_word(item: Item) -> bool:
+    text = flat(item.pieces)
+    return all(isinstance(p, str) for p in item.pieces) and (
+        " " not in text or text[0] == text[-1] == '"'
+    )
+
+
+def _aligned_patterns(rows: Sequence[Row]) -> list[str]:
+    """The patterns of each row, in columns, and then the arrow."""
+    count = max((len(row.patterns) for row in rows), default=0)
+    widths = [
+        max(len(row.patterns[column]) + 2 for row in rows if len(row.patterns) > column + 1)
+        for column in range(count - 1)
+    ]
+    heads = [_in_columns(row.patterns, widths) for row in rows]
+    longest = max(map(len, heads), default=0)
+    return [f"{head.ljust(longest)} -> " for head in heads]
+
+
+def _aligned_numbers(rows: Sequence[Row], room: int) -> list[str]:
+    """The list of each row that has one, in columns if that fits in `room`."""
+    lists = [row.numbers for row in rows if row.numbers]
+    if len(set(map(len, lists))) == 1 and 3 * len(lists[0]) <= room:
+        widths = [max(map(len, column)) + 2 for column in zip(*lists)]
+        if sum(widths) <= room:
+            return [f"[{_in_columns(r.numbers, widths)}]" if r.numbers else "" for r in rows]
+    return [f"[{', '.join(row.numbers)}]" if row.numbers else "" for row in rows]
+
+
+def _in_columns(cells: Sequence[str], widths: Sequence[int]) -> str:
+    return "".join([f"{cell},".ljust(width) for cell, width in zip(cells[:-1], widths)]) + cells[-1]
