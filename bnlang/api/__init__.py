@@ -1,0 +1,1 @@
+"""The Python interface: models, their results and their plans."""

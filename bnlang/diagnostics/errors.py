@@ -1,12 +1,11 @@
 """The exceptions that a user can cause, and how they read."""
 
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
 from bnlang.diagnostics.source import Span
-from bnlang.diagnostics.wording import printable
+from bnlang.diagnostics.wording import columns, printable
 
 _EXCERPT_WIDTH = 120
 
@@ -91,11 +90,5 @@ def _excerpt(span: Span) -> list[str]:
     marked = line[start : min(stop, start + span.end - span.start)]
     shown = before + line[start:stop] + ("..." if len(line) > stop else "")
     gutter = f"  {span.line} "
-    carets = " " * _columns(before) + "^" * max(1, _columns(marked))
+    carets = " " * columns(before) + "^" * max(1, columns(marked))
     return [f"{gutter}| {shown}".rstrip(), f"{' ' * len(gutter)}| {carets}"]
-
-
-def _columns(text: str) -> int:
-    """How many terminal columns `text` fills."""
-    visible = (c for c in printable(text) if not unicodedata.combining(c))
-    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in visible)

@@ -1,7 +1,9 @@
 """Phrases that messages share."""
 
 import difflib
+import unicodedata
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 _MOST_LISTED = 12
 _MOST_COMPARED = 20_000  # difflib takes microseconds a name, and a model may have millions
@@ -12,6 +14,15 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def columns(text: str) -> int:
+    """How many terminal columns `text` fills."""
+    text = printable(text)
+    if text.isascii():
+        return len(text)
+    visible = (c for c in text if not unicodedata.combining(c))
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in visible)
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -43,3 +54,22 @@ def suggest(word: str, candidates: Sequence[str], kind: str) -> str:
     if (match := nearest(word, candidates)) is not None:
         return f"did you mean {match}?"
     return f"the {kind} are {listed(candidates)}" if candidates else f"there are no {kind}"
+
+
+def magnitude(count: int) -> str:
+    """`17,140,796`, or `3.4e+21` where the digits would say nothing."""
+    return f"{count:,}" if count < 10**12 else f"{Decimal(count):.1e}"
+
+
+def byte_size(count: int) -> str:
+    for power, unit in enumerate(("bytes", "KB", "MB", "GB", "TB", "PB")):
+        if count < 999.5 * 1000**power:
+            return f"{count / 1000**power:.3g} {unit}"
+    return f"{magnitude(count)} bytes"
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("years", 3.156e7), ("days", 86400), ("h", 3600), ("min", 60), ("s", 1)):
+        if seconds >= 2 * length or (unit == "s" and seconds >= 0.1):
+            return f"{seconds / length:.3g} {unit}"
+    return f"{seconds * 1000:.2g} ms"

@@ -1,0 +1,1 @@
+"""Answers questions: reduces each to a problem, has it planned, and runs the plan."""

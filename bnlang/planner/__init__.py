@@ -1,0 +1,1 @@
+"""Chooses how to answer: elimination orders, cluster trees, steps and their cost."""

@@ -1,6 +1,5 @@
 """The options of a query, checked in one place for `with`, the command line and Python."""
 
-import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -78,7 +77,7 @@ def _bytes(name: str, value: Any) -> int:
         amount, prefix, binary = match.groups()
         value = float(amount) * (1024 if binary else 1000) ** ("kmgt".index(prefix.lower()) + 1)
     if _is_number(value) and value >= 1000:
-        return math.floor(value)
+        return int(value)
     raise Error(f"{name} must be a size of 1KB or more, not {value}", hint='write it like "2GB"')
 
 

@@ -1,0 +1,3 @@
+from bnlang.cli import run_and_exit
+
+run_and_exit()

@@ -1,0 +1,135 @@
+"""The commands, their options and their help."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any
+
+from bnlang.diagnostics import Error
+from bnlang.installation import VERSION
+from bnlang.planner.options import METHODS, check_option
+
+_EXAMPLES = """examples:
+  bnlang run std.asia
+  bnlang run garden.bn -q "P(Weather | Wet)"
+  bnlang explain alarm.bif -q "P(HR | BP = LOW)"
+
+exit status: 0 done; 1 a fault in the model, query or data, or a false assert; 2 wrong usage"""
+
+_MODEL = "a .bn file, a network in another format, or std.NAME"
+
+# The options that mirror `with`: their placeholder and their help.
+QUERY_OPTIONS = {
+    "method": ("NAME", f"one of {', '.join(METHODS)} (default: auto)"),
+    "time": ("SECONDS", "the time budget of each query (default: 30)"),
+    "memory": ("SIZE", "the memory budget, such as 200MB (default: 4GB, or what is free)"),
+    "samples": ("N", "stop a sampler after this many samples"),
+    "tolerance": ("ERROR", "stop a sampler at this standard error (default: 0.001)"),
+    "seed": ("N", "the seed of the random numbers (default: 0)"),
+}
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="bnlang",
+        description="A small language for Bayesian networks.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"bnlang {VERSION}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(name: str, handler: str, summary: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+        added.set_defaults(handler=handler)
+        return added
+
+    run = command("run", "queries:run", "answer a model's queries and check its asserts")
+    _add_queries(run)
+
+    check = command("check", "files:check", "report every error in models, without inference")
+    check.add_argument("models", metavar="MODEL", nargs="+", help=_MODEL)
+    _add_set(check)
+    _add_json(check)
+
+    explain = command(
+        "explain", "queries:explain", "show how each query would be answered, and why"
+    )
+    _add_queries(explain)
+
+    command("library", "files:library", "list the models of the standard library")
+    return parser
+
+
+def _add_queries(parser: argparse.ArgumentParser) -> None:
+    _add_model(parser)
+    parser.add_argument(
+        "-q",
+        "--query",
+        action="append",
+        help="a query to use instead of the file's own; may be repeated",
+    )
+    parser.add_argument(
+        "--evidence",
+        metavar="FILE",
+        help="evidence for every query: a UAI .evid file, or a table of variable and value",
+    )
+    _add_json(parser)
+    _add_query_options(parser, *QUERY_OPTIONS)
+
+
+def _add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help=_MODEL)
+    _add_set(parser)
+
+
+def _add_set(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--set",
+        metavar="NAME=VALUE",
+        type=_assignment,
+        action="append",
+        default=[],
+        help="override a param of the model; may be repeated",
+    )
+
+
+def _add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="write one JSON object")
+
+
+def _add_query_options(parser: argparse.ArgumentParser, *names: str) -> None:
+    group = parser.add_argument_group("inference (a query's own `with` wins over these)")
+    for name in names:
+        placeholder, text = QUERY_OPTIONS[name]
+        group.add_argument(f"--{name}", metavar=placeholder, type=_option(name), help=text)
+
+
+def query_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    given = {name: getattr(arguments, name, None) for name in QUERY_OPTIONS}
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def _option(name: str) -> Callable[[str], Any]:
+    def convert(text: str) -> Any:
+        try:
+            return check_option(name, _number_or_text(text))
+        except Error as error:
+            [fault] = error.diagnostics
+            message = f"{fault.message}; {fault.hint}" if fault.hint else fault.message
+            raise argparse.ArgumentTypeError(message) from None
+
+    return convert
+
+
+def _number_or_text(text: str) -> float | str:
+    try:
+        return int(text) if text.isdecimal() else float(text)
+    except ValueError:
+        return text
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (equals and name.strip() and value.strip()):
+        raise argparse.ArgumentTypeError(f"{text} should be NAME=VALUE, such as rate=0.02")
+    return name.strip(), value.strip()

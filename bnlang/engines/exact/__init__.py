@@ -1,0 +1,1 @@
+"""Exact inference. Every method runs the same steps; only their schedule differs."""

@@ -1,0 +1,112 @@
+"""Runs a plan's steps with NumPy, slice by slice, and gathers the beliefs."""
+
+import itertools
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bnlang.engines.exact.tables import Table, measured, run_step
+from bnlang.engines.problem import NoWeight, Problem
+from bnlang.engines.progress import report
+from bnlang.engines.request import Beliefs, How, Quantity, Request
+from bnlang.engines.wide import ARITHMETIC, Wide
+from bnlang.network import Scope
+from bnlang.planner.cost import last_reads
+from bnlang.planner.plan import Plan
+from bnlang.planner.schedule import Schedule
+
+_WORTH_A_REPORT = 1 << 20  # products
+_DROPPED = Table(np.zeros(0), 0, 1, 1)
+
+
+def sum_out(problem: Problem, plan: Plan, request: Request) -> Beliefs:
+    total, weights = Decimal(0), None
+    for part, tables in run_slices(problem, plan, keep_all=False):
+        schedule = plan.schedule
+        assert schedule is not None
+        total = ARITHMETIC.add(total, tables[schedule.root].wide().total())
+        found = _laid_out(part, schedule, tables, request)
+        weights = found if weights is None else weights.plus(found)
+    assert weights is not None
+    return exact_beliefs(How(plan.method), request, total, weights)
+
+
+def exact_beliefs(how: How, request: Request, total: Decimal, weights: Wide) -> Beliefs:
+    """From the weights of each state of each wanted scope, end to end."""
+    if not total:
+        raise NoWeight
+    if request.needs_total:
+        return Beliefs(how, np.zeros(0), Quantity(total))
+    posteriors = weights.normalised(request.starts)
+    has_tiny = bool(posteriors.mantissa[posteriors.exponent < -990].any())
+    return Beliefs(how, posteriors.floats(), far_logs=posteriors.logs() if has_tiny else None)
+
+
+def run_slices(
+    problem: Problem, plan: Plan, keep_all: bool
+) -> Iterator[tuple[Problem, list[Table]]]:
+    """Each slice with its slots filled. The tables of one are dropped before the next is run."""
+    schedule = plan.schedule
+    assert schedule is not None
+    last = last_reads(schedule, keep_all)
+    work = sum(step.layout.products for step in schedule.steps) * plan.slices
+    done = 0
+    for places in itertools.product(*(range(problem.sizes[v]) for v in plan.sliced)):
+        part = problem.fixed(dict(zip(plan.sliced, places))) if places else problem
+        tables = starting_tables(part, schedule)
+        for place, step in enumerate(schedule.steps):
+            left, right, out, layout, _ = step
+            tables[out] = run_step(step, tables[left], tables[right])
+            if last[left] == place:
+                tables[left] = _DROPPED
+            if last[right] == place:
+                tables[right] = _DROPPED
+            done += layout.products
+            if layout.products > _WORTH_A_REPORT or not place % 1024:
+                report(plan.method.replace("_", " "), done / work)
+        yield part, tables
+        tables.clear()
+
+
+def starting_tables(problem: Problem, schedule: Schedule) -> list[Table]:
+    tables = [_DROPPED] * len(schedule.scopes)
+    known: dict[object, Table] = {}
+    for slot, factor in enumerate(problem.factors):
+        key = id(factor.table)
+        tables[slot] = known[key] = known.get(key) or measured(factor.table)
+    for slot in schedule.units:
+        shape = schedule.shapes[slot]
+        tables[slot] = known[shape] = known.get(shape) or Table(np.ones(shape), 0, 1, 1)
+    return tables
+
+
+def widened(problem: Problem, table: NDArray[Any], held: Scope, scope: Scope) -> NDArray[Any]:
+    """A table over `held` as a flat one over all the states of `scope`, with zeros for the lost."""
+    if held != scope:
+        table = table.transpose([held.index(variable) for variable in scope if variable in held])
+    if problem.domains.keys().isdisjoint(scope):
+        return table.ravel()
+    full = np.zeros([problem.full_sizes[variable] for variable in scope], table.dtype)
+    if len(scope) == 1:
+        full[list(problem.domains[scope[0]])] = table
+    else:
+        domains = [problem.domain(variable) for variable in scope]
+        full[np.ix_(*domains)] = table.reshape([len(domain) for domain in domains])
+    return full.ravel()
+
+
+def _laid_out(problem: Problem, schedule: Schedule, tables: list[Table], request: Request) -> Wide:
+    starts = request.starts
+    parts = []
+    shifts = np.array([tables[slot].shift for slot in schedule.outputs], np.int64)
+    exponents = shifts.repeat(np.diff(starts))
+    for place, (scope, slot) in enumerate(zip(request.wanted, schedule.outputs)):
+        values, held = tables[slot].array, schedule.scopes[slot]
+        if tables[slot].in_logs:
+            values, exponent = Wide.from_log2(values)
+            exponents[starts[place] : starts[place + 1]] += widened(problem, exponent, held, scope)
+        parts.append(widened(problem, values, held, scope))
+    return Wide.of(np.concatenate([*parts, []]), exponents)

@@ -1,0 +1,159 @@
+"""Answers one request, again and again, for whatever observations come with it."""
+
+import math
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from bnlang.engines.clash import has_weight, impossible
+from bnlang.engines.decision import Decision, Planner, decide
+from bnlang.engines.exact.best import Best, best_states
+from bnlang.engines.exact.frontier import TooManyChoices, best_on_frontier
+from bnlang.engines.exact.passes import sum_out
+from bnlang.engines.problem import NoWeight
+from bnlang.engines.request import Beliefs, How, Ranking, Request
+from bnlang.engines.reuse import Reuse
+from bnlang.engines.wide import ARITHMETIC
+from bnlang.network.matching import findings_of
+from bnlang.planner.budget import budget_of
+from bnlang.planner.cost import Cost
+from bnlang.planner.options import APPROXIMATE_METHODS, EXACT_METHODS, Options
+
+Observed = Mapping[int, int]  # variable -> state
+Answer = TypeVar("Answer", Beliefs, Ranking)
+
+_WORTH_A_FRONTIER = 0.2  # seconds that the ordinary way to the best states would take
+
+
+class Job:
+    """The first run absorbs its evidence and uses NumPy alone; later ones use a circuit."""
+
+    def __init__(self, request: Request, options: Options, planner: Planner) -> None:
+        self.request, self.options, self.planner = request, options, planner
+        self.reuse = Reuse(request, options, planner)
+        self._first: tuple[Observed, Any] | None = None
+        self._latest: tuple[Observed, Decision] | None = None
+
+    @property
+    def may_estimate(self) -> bool:
+        return (self.options.method or "auto") in ("auto", *APPROXIMATE_METHODS)
+
+    @property
+    def method_for_nothing(self) -> str:
+        """What to report when the zeros alone give the answer, and nothing is left to run."""
+        return self.options.method if self.options.method in EXACT_METHODS else "polytree"
+
+    def is_exact(self, observed: Observed) -> bool:
+        circuit, first = self.reuse.circuit, self._first
+        if (circuit and circuit.accepts(observed)) or (first and first[0] == observed):
+            return True
+        try:
+            return self.decide(observed).is_exact
+        except NoWeight:
+            return True
+
+    def under(self, observed: Observed) -> Request:
+        added = findings_of(self.request.network, observed)
+        return replace(self.request, findings=self.request.findings + added)
+
+    def decide(self, observed: Observed) -> Decision:
+        latest = self._latest
+        if latest is None or latest[0] != observed:
+            self._latest = latest = (
+                observed,
+                decide(self.under(observed), self.options, self.planner),
+            )
+        return latest[1]
+
+    def impossible(self, observed: Observed) -> Exception:
+        findings = self.under(observed).findings
+        return impossible(self.request.network, findings, self.planner, budget_of(self.options))
+
+    def beliefs(self, observed: Observed) -> Beliefs:
+        """Raises `NoWeight` if the evidence is impossible."""
+        if (first := self._first) and first[0] == observed:
+            return first[1]  # type: ignore[no-any-return]
+        if circuit := self.reuse.circuit_for(observed):
+            return circuit.beliefs(circuit.findings(observed))
+        return self._dense(observed, self._sum)
+
+    def best(self, observed: Observed) -> Ranking:
+        """Raises `NoWeight` if the evidence is impossible."""
+        if (first := self._first) and first[0] == observed:
+            return first[1]  # type: ignore[no-any-return]
+        if self.options.top in (None, 1) and (circuit := self.reuse.circuit_for(observed)):
+            if ranking := circuit.best(circuit.findings(observed)):
+                return ranking
+            raise NoWeight
+        return self._dense(observed, self._maximise)
+
+    def _dense(self, observed: Observed, run: Callable[[Decision], Answer]) -> Answer:
+        decision = self.decide(observed)
+        answer = run(decision)
+        if decision.is_exact:
+            self.reuse.note_dense_run(observed, decision.cost.seconds)
+            # Asking the very same again is no reason to compile, and must give the same digits.
+            self._first = self._first or (observed, answer)
+        return answer
+
+    def _sum(self, decision: Decision) -> Beliefs:
+        request = decision.request
+        if decision.is_exact:
+            is_possible = has_weight(decision.apart, request.network, self.planner, decision.budget)
+            if is_possible is False:
+                raise NoWeight
+            if is_possible:
+                return _gathered(decision)
+        if not self.may_estimate:
+            raise decision.refusal()
+        from bnlang.engines.approximate import estimate
+
+        return estimate(decision, self.options)
+
+    def _maximise(self, decision: Decision) -> Ranking:
+        request, part, top = decision.request, decision.widest, self.options.top or 1
+        whole = decide(replace(request, maximised=()), self.options, self.planner)
+        found = None
+        if part.plan.task.last and (
+            not decision.is_exact or decision.cost.seconds > _WORTH_A_FRONTIER
+        ):
+            found, how = self._on_frontier(decision)
+        if found is None and decision.is_exact:
+            found, how = (
+                best_states(part.problem, part.plan, request.maximised, top),
+                How(part.plan.method),
+            )
+        if found is None or not whole.is_exact:
+            raise decision.refusal()
+        total = _gathered(whole).total
+        assert total is not None
+        log_total = float(ARITHMETIC.ln(total.value))
+        rows = [(b.states, min(0.0, b.log2_weight * math.log(2) - log_total)) for b in found]
+        return Ranking(how, rows)
+
+    def _on_frontier(self, decision: Decision) -> tuple[list[Best] | None, How]:
+        part, budget = decision.widest, decision.budget
+        plan = self.planner.plan(part.problem.task(), part.plan.method, budget)
+        if decision.is_exact:
+            budget = Cost(decision.cost.seconds, budget.peak_bytes)
+        found = None
+        if plan.fits and plan.schedule and not plan.sliced:
+            with suppress(TooManyChoices):
+                asked, top = part.request.maximised, self.options.top or 1
+                found = best_on_frontier(part.problem, plan.schedule, asked, top, budget)
+        return found, How(plan.method)
+
+
+def _gathered(decision: Decision) -> Beliefs:
+    """The beliefs of all the parts, in the order of the request."""
+    found = [sum_out(part.problem, part.plan, part.request) for part in decision.parts]
+    if len(found) == 1:
+        return found[0]
+    values = {}
+    for part, beliefs in zip(decision.parts, found):
+        values.update(zip(part.request.wanted, np.split(beliefs.values, part.request.starts[1:-1])))
+    joined = np.concatenate([values[scope] for scope in decision.request.wanted])
+    return Beliefs(How(decision.widest.plan.method), joined)

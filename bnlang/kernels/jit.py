@@ -1,0 +1,24 @@
+"""The one way in which kernels are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# No fastmath: it would reorder sums and drop the handling of infinities.
+_SETTINGS = {"nogil": True, "error_model": "numpy"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on the first call, and keep the machine code on disk where a folder allows it."""
+    try:
+        return cast(Function, numba.njit(cache=True, **_SETTINGS)(function))
+    except RuntimeError:  # neither the install nor the user's cache folder is writable
+        return cast(Function, numba.njit(**_SETTINGS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A part of a kernel. A call that passes arrays would cost more than its body."""
+    return cast(Function, numba.njit(inline="always", **_SETTINGS)(function))
