@@ -59,6 +59,10 @@ class _Line:
     code: str
     comment: str = ""
 
+    @property
+    def is_blank(self) -> bool:
+        return not (self.code or self.comment)
+
 
 class Page:
     """Lines in the making. The source's comments are put back as their places are passed."""
@@ -102,7 +106,7 @@ class Page:
         while self._comments:
             self._place_comment()
         texts = []
-        for _, group in groupby(self._lines, lambda line: (line.depth, bool(line.code))):
+        for _, group in groupby(self._lines, lambda line: (line.depth, line.is_blank)):
             lines = list(group)
             column = max(
                 (len(line.code) + 2 for line in lines if line.comment and line.code), default=0
