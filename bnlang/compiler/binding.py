@@ -1,7 +1,7 @@
 """Turns an expression into a term: resolves its names and works out its constant parts."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import NamedTuple
 
@@ -82,6 +82,9 @@ class Binder(TypeReader):
             case tree.Binary() if node.operator != "..":
                 return self._comparison(node, context)
             case tree.Cases():
+                if beside is ANY_WORD:  # a variable among the outcomes says which words are states
+                    outcomes = [*(branch.outcome for branch in node.branches), node.otherwise]
+                    beside = self._named_subject((each, context) for each in outcomes) or beside
                 return self.cases(node, context, beside, self.bind)
             case tree.Call():
                 return self._call(node, context)
@@ -102,6 +105,8 @@ class Binder(TypeReader):
 
     def subject(self, expression: tree.Expression, context: Context) -> Beside | None:
         """What an expression tells about the states that may stand beside it."""
+        if isinstance(expression, tree.Call) and expression.function.text in ("min", "max"):
+            return self._named_subject(islice(self.items(expression.arguments, context), 1))
         meaning = self.follow(expression, context)
         if isinstance(meaning, VariableSymbol):
             if meaning.is_failed:
@@ -165,6 +170,11 @@ class Binder(TypeReader):
             return symbol.role
         return None
 
+    def _named_subject(self, items: Iterable[tuple[tree.Expression, Context]]) -> Beside | None:
+        """The first of the items that is a variable whose states are words."""
+        subjects = (self.subject(*item) for item in items)
+        return next((s for s in subjects if s and s.type and not s.type.has_numbers), None)
+
     def _reference(self, node: tree.Reference, context: Context, beside: Beside | None) -> Term:
         if beside and isinstance(node, tree.Name) and (state := self.state(node, context, beside)):
             return state
@@ -222,7 +232,7 @@ class Binder(TypeReader):
             raise self.unknown(missing)
         if beside.type is None:
             return constant(Atom(name), span)
-        is_named = not (beside.type.is_bool or beside.type.is_numeric)
+        is_named = not beside.type.has_numbers or beside.type.edges is not None
         if not beside.is_pattern and not (is_named and nearest(name, beside.type.states)):
             could_be_name = nearest(name, islice(self.names.visible_from(missing.context), 2000))
             if not is_named or could_be_name not in (None, beside.name):
@@ -289,7 +299,7 @@ class Binder(TypeReader):
         """An argument that is compared with some type's state is likely a misspelt variable."""
         binding = context.bindings.get(side.text) if isinstance(side, tree.Name) else None
         if binding is not None and role_of(binding) == "template argument":
-            types = [of for of in self.names.types.values() if of.has_state(state)]
+            types = [of for of in list(self.names.types.values()) if of.has_state(state)]
             if types and not any(of.has_state(held.name) for of in types):
                 raise self.unknown(held)
 

@@ -4,14 +4,22 @@ from itertools import pairwise
 
 from bnlang.compiler.binding import Binder
 from bnlang.compiler.instances import instantiate
-from bnlang.compiler.symbols import Context, Deferred, Names
-from bnlang.diagnostics import Error
+from bnlang.compiler.symbols import AlreadyReported, Context, Deferred, Names, VariableSymbol
+from bnlang.compiler.terms import Term
+from bnlang.diagnostics import Error, Span
 from bnlang.network import MAX_VARIABLES
 from bnlang.syntax import MAX_NESTING, tree
 
 _SAMPLED_PASSES = 9
 _THOROUGH_STEPS = 2000  # after which one pass stands for a whole loop
 _MOST_STEPS = 6000
+
+
+class _ConstantBinder(Binder):
+    """Gives up at the first variable, as no count depends on one."""
+
+    def slot(self, variable: VariableSymbol, span: Span) -> Term:
+        raise AlreadyReported
 
 
 class Census:
@@ -60,7 +68,7 @@ class Census:
         return sum(counts) + sum(gap * min(pair) for gap, pair in zip(gaps, pairwise(counts)))
 
     def _count_instance(self, use: tree.Use, context: Context) -> int:
-        binder = Binder(self._names)
+        binder = _ConstantBinder(self._names)
         template, inner = instantiate(use, context, binder)
         key = (template, *(_identity(value, binder) for value in inner.bindings.values()))
         if key not in self._instances:

@@ -74,11 +74,24 @@ def _constant(grid: Grid, term: Term, live: Mask) -> Value:
 
 
 def _arithmetic(grid: Grid, term: Term, live: Mask) -> Value:
-    operands = []
-    for operand in term.operands:  # no comprehension: each frame counts against the nesting limit
-        operands.append(grid.numbers(evaluate(grid, operand, live), operand, live))
+    values = [evaluate(grid, operand, live) for operand in term.operands]
+    compute = _ARITHMETIC[term.operator]
+    if term.operator in ("min", "max") and (levels := _shared_levels(values)):
+        return States(np.asarray(compute(*(_as_states(value).codes for value in values))), levels)
+    numbers = [grid.numbers(value, operand, live) for value, operand in zip(values, term.operands)]
     with np.errstate(all="ignore"):
-        return _checked(grid, term, _ARITHMETIC[term.operator](*operands), live)
+        return _checked(grid, term, compute(*numbers), live)
+
+
+def _shared_type(values: list[Value]) -> Type | None:
+    types = {value.type if isinstance(value, States) else None for value in values}
+    return types.pop() if len(types) == 1 else None
+
+
+def _shared_levels(values: list[Value]) -> Type | None:
+    """The type of all the values, if only its written order can rank them."""
+    of = _shared_type(values)
+    return of if of and of.has_written_order and not of.has_numbers else None
 
 
 def _product(grid: Grid, term: Term, live: Mask) -> Value:
@@ -150,12 +163,11 @@ def _choice(grid: Grid, term: Term, live: Mask) -> Value:
         sides.append(Side(outcome, evaluate(grid, outcome, chosen)))
         masks.append(chosen)
     values = [side.value for side in sides]
-    types = {value.type if isinstance(value, States) else None for value in values}
     if all(map(is_truth, values)):
         return _select(masks, [grid.truths(side.value, side.term) for side in sides])
-    if len(types) == 1 and (shared := next(iter(types))):
+    if shared := _shared_type(values):
         return States(_select(masks, [_as_states(value).codes for value in values]), shared)
-    if all(of is None or of.is_numeric or of.is_bool or of.edges for of in types):
+    if all(value.type.has_numbers for value in values if isinstance(value, States)):
         return _select(masks, [grid.numbers(s.value, s.term, m) for s, m in zip(sides, masks)])
     return _select_states(masks, [_as_states(value) for value in values])
 

@@ -15,7 +15,7 @@ from bnlang.compiler.ordering import cycle_text, parents_first
 from bnlang.compiler.report import raise_together
 from bnlang.compiler.symbols import Context, EvidenceSymbol, Names, VariableSymbol
 from bnlang.compiler.tables import Inputs, TableMaker
-from bnlang.compiler.terms import Term, describe, renumbered
+from bnlang.compiler.terms import Term, describe, renumbered, shape_of
 from bnlang.compiler.types import BOOL
 from bnlang.diagnostics import CompileError, Error, Span
 from bnlang.network import BOOL_STATES, Array, Network, NetworkBuilder
@@ -96,7 +96,7 @@ class Setting:
         own = [variables[slot] for slot in slots]
         inputs = Inputs.of(own)
         if len(own) == 1:
-            key = (term, own[0].type)
+            key = (shape_of(term), own[0].type)
             if key not in self._weights:
                 holds = truths_of(inputs.grid((0,)), term)
                 self._weights[key] = _read_only(holds * np.ones(inputs.types[0].size))

@@ -123,6 +123,8 @@ class Expander:
         for statement in statements:
             if type(statement) in _EARLY and _has_plain_name(statement):
                 self._statement(statement, context, early.setdefault(id(statement), []))
+        if not self._is_counted:
+            self._take_census(statements, context)
         for statement in statements:
             if early and id(statement) in early:
                 output.append(early[id(statement)])
@@ -168,6 +170,13 @@ class Expander:
         self._count(1, statement.span)
         output.append(Declared(statement, context, symbol))
 
+    def _take_census(self, statements: tuple[tree.Statement, ...], context: Context) -> None:
+        census, expected = Census(self._names), self._variable_count
+        for statement in statements:
+            expected += census.count(statement, context)
+            if expected > MAX_VARIABLES:
+                raise _TooManyVariables(_header(statement))
+
     def _count(self, variables: int, span: Span) -> None:
         self._variable_count += variables
         if self._variable_count > MAX_VARIABLES:
@@ -200,9 +209,8 @@ class Expander:
     def _repeat(self, statement: tree.Loop | tree.Use, context: Context, output: _Output) -> None:
         was_counted, self._is_counted = self._is_counted, True
         try:
-            expected = 0 if was_counted else Census(self._names).count(statement, context)
-            if self._variable_count + expected > MAX_VARIABLES:
-                raise _TooManyVariables(_header(statement))
+            if not was_counted:  # again, as more is declared now than when its file began
+                self._take_census((statement,), context)
             if isinstance(statement, tree.Loop):
                 for inner in self._binder.passes((statement.clause,), context):
                     self._block(statement.body.statements, inner, output)
@@ -253,7 +261,7 @@ def _has_plain_name(statement: tree.Statement) -> bool:
     return not isinstance(getattr(statement, "name", None), tree.Path)
 
 
-def _header(statement: tree.Loop | tree.Use) -> Span:
+def _header(statement: tree.Statement) -> Span:
     return statement.clause.span if isinstance(statement, tree.Loop) else statement.span
 
 

@@ -41,11 +41,19 @@ def instantiate(use: tree.Use, caller: Context, binder: Binder) -> tuple[Templat
         name: value for name, value in home.bindings.items() if name not in template.heads
     }
     for name, (argument, context) in zip(parameters, arguments):
-        bindings[name] = Deferred("template argument", name, argument, context)
+        bindings[name] = _argument(name, argument, context)
     prefix = binder.full_name(use.name, caller) + "."
     made = Instantiation(use, template, caller)
     space = Space(prefix, caller.space.module, home.space, template.heads, made)
     return template, Context(space, bindings, caller.repeats, caller.depth + 1)
+
+
+def _argument(name: str, expression: tree.Expression, context: Context) -> Deferred:
+    """An argument that is only passed on is read at its origin, not through every level."""
+    passed = context.bindings.get(expression.text) if isinstance(expression, tree.Name) else None
+    if isinstance(passed, Deferred) and passed.role == "template argument":
+        expression, context = passed.expression, passed.context
+    return Deferred("template argument", name, expression, context)
 
 
 def _refuse_recursion(use: tree.Use, template: TemplateSymbol, caller: Context) -> None:

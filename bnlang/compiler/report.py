@@ -16,6 +16,7 @@ Result = TypeVar("Result")
 
 _MOST_CANDIDATES = 2000
 _MOST_INSTANCES_NAMED = 3
+_INTEGER_KEY = re.compile(r"(?<=[\[,])-?\d+(?=[\],])")
 _TRUTH_WORDS = {"true": "true", "yes": "true", "false": "false", "no": "false"}
 
 
@@ -93,9 +94,9 @@ class Report:
         visible = list(self._names.visible_from(context))
         if members := [other for other in visible if other.startswith((f"{name}[", f"{name}."))]:
             return f"did you mean {members[0]} or the like?"
-        family = name.partition("[")[0] + "["
-        members = [other for other in visible if other.startswith(family)]
-        if re.fullmatch(r"[^\[]+\[[-\d,]+\]", name) and len(members) > 1:
+        family = _INTEGER_KEY.sub("", name)
+        members = [other for other in visible if _INTEGER_KEY.sub("", other) == family]
+        if family != name and len(members) > 1:
             return f"those that are declared run from {members[0]} to {members[-1]}"
         alike = (other for other in visible if abs(len(other) - len(name)) <= 4)
         if match := nearest(name, islice(alike, _MOST_CANDIDATES)):

@@ -14,7 +14,7 @@ from bnlang.planner.options import Options, check_option
 from bnlang.syntax import tree
 from bnlang.syntax.spelling import QUOTED, spelt_state
 
-_LINE_BREAK = re.compile(rf"({QUOTED})|(?:[ \t]*(?:#[^\r\n]*)?[\r\n][ \t]*)+")
+_LINE_BREAK = re.compile(rf"({QUOTED})|(?<![ \t])(?:[ \t]*+(?:#[^\r\n]*+)?[\r\n][ \t]*+)+")
 
 
 def compile_statement(statement: tree.Query, context: Context, names: Names, asker: Asker) -> Query:
@@ -22,7 +22,7 @@ def compile_statement(statement: tree.Query, context: Context, names: Names, ask
     term = binder.bind(statement.expression, context)
     formula = maker.truth(term) if statement.is_assert else maker.answer(term)
     return Query(
-        text=_text(statement.expression, context, Binder(names)),
+        text=_text(tree.ungrouped(statement.expression), context, Binder(names)),
         formula=formula,
         name=binder.full_name(statement.name, context) if statement.name else None,
         options=_options(statement.options, formula, context, Binder(names)),
@@ -76,7 +76,15 @@ def _text(expression: tree.Expression, context: Context, binder: Binder) -> str:
         else:
             pending += [(child, hidden) for child in reversed(_used_parts(node))]
     text = "".join([*pieces, source.text[position:end]])
-    return _LINE_BREAK.sub(lambda match: match[1] or " ", text)
+    return _LINE_BREAK.sub(_joint, text)
+
+
+def _joint(match: re.Match[str]) -> str:
+    """What stands for a line break: a space, except just inside a bracket."""
+    if match[1]:  # a quoted name, matched only so that a # in it is no comment
+        return match[1]
+    before, after = match.string[match.start() - 1], match.string[match.end()]
+    return "" if before in "([{" or after in ")]}" else " "
 
 
 def _used_parts(node: tree.Node) -> list[tree.Node]:

@@ -78,6 +78,11 @@ def renumbered(term: Term, slots: dict[int, int]) -> Term:
     return Term(operator, tuple([renumbered(part, slots) for part in operands]), span, value)
 
 
+def shape_of(term: Term) -> tuple[object, ...]:
+    """A key that is equal for terms that differ only in where they were written."""
+    return (term.operator, term.value, *map(shape_of, term.operands))
+
+
 def describe(term: Term, names: Sequence[str]) -> str:
     """The term as a message shows it, with full names for its variables."""
     operator, operands, _, value = term

@@ -87,6 +87,11 @@ class Type:
         is_special = self.edges or any(state in BOOL_STATES for state in self.states)
         return not is_special and not np.isnan(self.numbers).any()
 
+    @property
+    def has_numbers(self) -> bool:
+        """Whether arithmetic is meant for this type."""
+        return self.is_numeric or self.is_bool or self.edges is not None
+
     def has_state(self, text: str) -> bool:
         if isinstance(self.members, range) and not text.lstrip("-").isdigit():
             return False

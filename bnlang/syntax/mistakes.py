@@ -5,12 +5,14 @@ import unicodedata
 from collections.abc import Set
 
 from bnlang.diagnostics import Diagnostic, Span, listed, nearest
+from bnlang.syntax.recovery import is_continued
 from bnlang.syntax.spelling import RESERVED_WORDS, STATEMENT_WORDS
 from bnlang.syntax.tokens import OPENERS, Token
 
 DECIMAL_COMMA_HINT = "write a decimal point, not a comma, as in 0.25"
 _QUOTE_HINT = 'names go in straight double quotes, like "Blood pressure"'
 _COMMENT_HINT = "a comment starts with #"
+_LONG_LINE_HINT = "to break a long line, put the expression in parentheses"
 _ARROW_HINT = "a row is written `patterns -> outcome`"
 _HINTS_BY_CHARACTER = {
     **dict.fromkeys("'`\u2018\u2019\u201c\u201d\u201e\u00ab\u00bb", _QUOTE_HINT),
@@ -18,7 +20,7 @@ _HINTS_BY_CHARACTER = {
     "&": "write `and`",
     "!": "write `not`, or `!=` for `is not`",
     "%": "write a probability as a number from 0 to 1, such as 0.25",
-    "\\": "to break a long line, put the expression in parentheses",
+    "\\": _LONG_LINE_HINT,
     "\u2192": "write ->",
     "\u2264": "write <=",
     "\u2265": "write >=",
@@ -42,13 +44,13 @@ _HINTS_BY_CONTEXT = (
     (r"memory *= *[\d.]+ ?$", r"[A-Za-z]", 'a size goes in quotes, like "2GB"'),
     (r"\d$", r"[^\W\d]", "put a name that starts with a digit in double quotes; multiply with *"),
     (r"", r"not +in\b", "write `not X in {...}`"),
-    (r"^\s*$", r"(else(?! *->)|then|and|or)\b|[+*/]", _HINTS_BY_CHARACTER["\\"]),
+    (r"^\s*$", r"(else(?! *->)|then|and|or)\b|[+*/]", _LONG_LINE_HINT),
     (r"^\s*$", r"\{\s*$", "the { of a block goes at the end of the line before"),
     (r"^\s*var [^|~=]*$", r"\(", "parents follow a bar: `var Wet | Rain { ... }`"),
     (r"^\s*var [^|~={]*$", r",", "each variable has a `var` of its own"),
     (r"^\s*import \w+$", r"[/\\-]", 'a file name goes in quotes: `import "parts.bn"`'),
     (r"[-+*/=<>] *$", r"(if|not)\b", "put this part in parentheses"),
-    (r"[<>=] *[\w.]+ *$", r"[<>]", "comparisons do not chain: write `a < b and b < c`"),
+    (r"(?<!-)[<>=][^<>=,~]+$", r"[<>]", "comparisons do not chain: write `a < b and b < c`"),
 )
 _WORDS_FOR_TERMINALS = {
     "THEN": "`then`",
@@ -76,7 +78,9 @@ def unexpected(token: Token, expected: Set[str]) -> Diagnostic:
     if token.type == "STRAY":
         return _stray(token)
     hint = _hint_from_context(token.span)
-    if "VAR" in expected and token.text not in ")]}":
+    if token.type in ("RPAR", "RSQB", "RBRACE") and "SEPARATOR" in expected:
+        return Diagnostic(f"this {token.text} closes nothing", token.span, "remove it")
+    if "VAR" in expected:
         return Diagnostic(
             f"a statement cannot start with {_found(token)}",
             token.span,
@@ -88,8 +92,6 @@ def unexpected(token: Token, expected: Set[str]) -> Diagnostic:
         hint = _ARROW_HINT
     if not hint and token.type == "NAME" and re.search(r"[^\W\d] $", _before(token.span)):
         hint = "if this is one name with a space in it, put it in double quotes"
-    if "VAR" in expected:
-        return Diagnostic(f"this {token.text} closes nothing", token.span, "remove it")
     return Diagnostic(f"expected {_wanted(expected)}, but found {_found(token)}", token.span, hint)
 
 
@@ -130,6 +132,8 @@ def _before(span: Span) -> str:
 
 
 def _hint_from_context(span: Span) -> str | None:
+    if is_continued(span.source.text, span.start):
+        return _LONG_LINE_HINT
     before = _before(span)
     after = span.source.text[span.start : span.start + 80].partition("\n")[0]
     for behind, ahead, hint in _HINTS_BY_CONTEXT:

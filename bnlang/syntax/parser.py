@@ -242,14 +242,23 @@ class _Reader:
 
     def _drop_item(self) -> None:
         """Unwind to where the current statement or row began."""
-        while not self._accepts("BROKEN"):
+        self._open = [
+            entry
+            for entry in self._open
+            if entry.bracket.type == "BLOCK" and entry.bracket.span.start <= self._item_start
+        ]
+        values = self._parser.value_stack
+        blocks = sum(map(_is_block, values))  # a block that has just closed is still among them
+        while blocks > len(self._open) or not self._accepts("BROKEN"):
             self._parser.state_stack.pop()
-            self._parser.value_stack.pop()
-        blocks = sum(type(p) is Token and p.type == "BLOCK" for p in self._parser.value_stack)
-        del self._open[blocks:]
+            blocks -= _is_block(values.pop())
 
     def _close_block(self, position: int) -> None:
         self.errors.append(mistakes.unclosed(self._open[-1].bracket))
         self._imagine(";", position)
         self._parser.feed_token(Token("BROKEN", "", Span(self._source, position, position)))
         self._imagine("} ;", position)
+
+
+def _is_block(value: object) -> bool:
+    return type(value) is Token and value.type == "BLOCK"

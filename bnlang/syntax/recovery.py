@@ -10,6 +10,7 @@ from bnlang.syntax.tokens import CLOSERS, OPENERS, OPERAND_ENDS, Token, Vocabula
 _WORDS = "|".join(STATEMENT_WORDS)
 _STATEMENT = re.compile(rf'[ \t]*(?:(?:{_WORDS}) +(?!(?:and|or|in|for)\b)[\w"]|for .*\{{)')
 _ROW = re.compile(r'[^"#\n]*->')
+_CONTINUATION = re.compile(r"\r?\n[ \t]*(?:else(?! *->)|then|and|or)\b")
 _INDENT = re.compile(r"[ \t]*")
 _FIRST_NAMES = re.compile(rf"(?:^|[{{;])\s*(\w+) +({QUOTED}|\w+)", re.MULTILINE)
 
@@ -25,6 +26,16 @@ def starts_statement(text: str, position: int) -> bool:
 
 def measure_damage(vocabulary: Vocabulary, source: Source, start: int, fault: int) -> Damage:
     """The extent of the statement or row that begins at `start` and goes wrong at `fault`."""
+    damage = _scan(vocabulary, source, start, fault, trusts_braces=True)
+    if damage.unclosed and damage.end == len(source.text):
+        return _scan(vocabulary, source, start, fault, trusts_braces=False)
+    return damage
+
+
+def _scan(
+    vocabulary: Vocabulary, source: Source, start: int, fault: int, *, trusts_braces: bool
+) -> Damage:
+    """Unless braces are trusted, a block also ends at a statement that is not indented."""
     brackets: list[Token] = []
     previous = ""
     for token in vocabulary.tokens_from(source, start):
@@ -40,14 +51,25 @@ def measure_damage(vocabulary: Vocabulary, source: Source, start: int, fault: in
                 break
             brackets.pop()
         elif innermost is None:
-            if place >= fault and (
-                token.type == "SEPARATOR" or (token.text == "}" and place > start)
-            ):
+            if place >= fault and _ends_item(token, start):
                 break
-        elif token.text == "\n" and _is_abandoned(innermost, source.text, start, place + 1):
-            break
+        elif token.text == "\n":
+            is_trusted = trusts_braces and innermost.type == "BLOCK"
+            if not is_trusted and _is_abandoned(innermost, source.text, start, place + 1):
+                break
         previous = "" if token.text == "in" else token.type
     return Damage(place, innermost)
+
+
+def _ends_item(token: Token, start: int) -> bool:
+    if token.type == "SEPARATOR":
+        return not is_continued(token.span.source.text, token.span.start)
+    return token.text == "}" and token.span.start > start
+
+
+def is_continued(text: str, position: int) -> bool:
+    """Whether a line ends at `position`, and the next one goes on with its expression."""
+    return _CONTINUATION.match(text, position) is not None
 
 
 def _is_abandoned(bracket: Token, text: str, start: int, line: int) -> bool:
