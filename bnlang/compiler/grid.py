@@ -85,8 +85,12 @@ class Grid:
         return Grid(domains, self.names, self.scope)
 
     def describe(self, term: Term) -> str:
-        has_helpers = any(slot >= len(self.names) for slot in slots_of(term))
-        return " ".join(term.span.text.split()) if has_helpers else describe(term, self.names)
+        if self._has_helpers(term):
+            return " ".join(term.span.text.split())
+        return describe(term, self.names)
+
+    def _has_helpers(self, term: Term) -> bool:
+        return any(slot >= len(self.names) for slot in slots_of(term))
 
     def first_cell(self, is_bad: Mask, live: Mask) -> tuple[int, ...] | None:
         if not is_bad.any() or not (is_bad := is_bad & live).any():
@@ -110,7 +114,7 @@ class Grid:
     def bad_cell(
         self, message: str, term: Term, cell: tuple[int, ...], hint: str | None = None
     ) -> BadCell:
-        case = self.case(cell, slots_of(term))
+        case = "" if self._has_helpers(term) else self.case(cell, slots_of(term))
         return BadCell(f"{message} when {case}" if case else message, term.span, hint)
 
     def truths(self, value: Value, term: Term) -> Mask:

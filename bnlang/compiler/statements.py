@@ -8,6 +8,7 @@ from bnlang.compiler.binding import Binder
 from bnlang.compiler.formulas import FormulaMaker
 from bnlang.compiler.queries import Ask, Formula, Query
 from bnlang.compiler.symbols import Context, Deferred, Names, VariableSymbol
+from bnlang.compiler.terms import COMPARISONS, Term, atom_of
 from bnlang.diagnostics import CompileError, Error
 from bnlang.network.questions import BestStates
 from bnlang.planner.options import Options, check_option
@@ -20,6 +21,8 @@ _LINE_BREAK = re.compile(rf"({QUOTED})|(?<![ \t])(?:[ \t]*+(?:#[^\r\n]*+)?[\r\n]
 def compile_statement(statement: tree.Query, context: Context, names: Names, asker: Asker) -> Query:
     binder, maker = Binder(names, allows_questions=True), FormulaMaker(asker)
     term = binder.bind(statement.expression, context)
+    if statement.is_assert and atom_of(term):
+        term = _with_both_sides(tree.ungrouped(statement.expression), context, binder) or term
     formula = maker.truth(term) if statement.is_assert else maker.answer(term)
     return Query(
         text=_text(tree.ungrouped(statement.expression), context, Binder(names)),
@@ -29,6 +32,16 @@ def compile_statement(statement: tree.Query, context: Context, names: Names, ask
         is_assert=statement.is_assert,
         span=statement.span,
     )
+
+
+def _with_both_sides(claim: tree.Expression, context: Context, binder: Binder) -> Term | None:
+    """A comparison of constant numbers, not worked out, so that a failure can show them."""
+    if isinstance(claim, tree.Binary) and claim.operator in COMPARISONS:
+        with suppress(Error):
+            sides = (binder.bind(claim.left, context), binder.bind(claim.right, context))
+            if all((atom := atom_of(side)) and atom.is_number and not atom.type for side in sides):
+                return Term(claim.operator, sides, claim.span)
+    return None
 
 
 def _options(

@@ -19,6 +19,7 @@ from bnlang.diagnostics import CompileError, Span
 from bnlang.network import MAX_TABLE_ENTRIES, Array, NetworkBuilder, Scope
 
 Body: TypeAlias = Term | Rows
+Fill: TypeAlias = Callable[[Grid, Term], Array]
 
 # Helpers forget that two parts share a variable, so such a term stays whole for longer.
 _SMALL_TANGLED_GRID = 4096
@@ -109,7 +110,7 @@ class TableMaker:
         inputs: Inputs,
         owner: str,
         width: int,
-        fill: Callable[[Grid, Term], Array],
+        fill: Fill,
     ) -> Lowered:
         """`fill` makes `width` entries for each cell, from the term or what splitting leaves."""
         slots = mentions(term)
@@ -133,7 +134,7 @@ class TableMaker:
         inputs: Inputs,
         owner: str,
         width: int,
-        fill: Callable[[Grid, Term], Array],
+        fill: Fill,
         entries_if_whole: int,
     ) -> Lowered | None:
         splitter = Splitter([every_state(of) for of in inputs.types], inputs.names)

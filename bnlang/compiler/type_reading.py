@@ -13,6 +13,7 @@ from bnlang.compiler.symbols import Binding, Context, Deferred
 from bnlang.compiler.types import BOOL, Atom, Type, are_equal, is_whole
 from bnlang.diagnostics import CompileError
 from bnlang.syntax import tree
+from bnlang.syntax.spelling import quoted
 
 _LARGEST_INTEGER = 2**53
 
@@ -105,10 +106,8 @@ class TypeReader(Resolver):
         for item, own in self.items(listing.items, context):
             if own is not context:
                 states.append(self.key(item, own))
-            elif isinstance(item, tree.Name):
-                states.append(item.text)
             else:
-                states.append(self.constant(item, own, "a state").text)
+                states.append(_written_state(item))
         if not states:
             raise CompileError("a type needs at least one state", listing.span)
         state, count = Counter(states).most_common(1)[0]
@@ -130,3 +129,16 @@ class TypeReader(Resolver):
                 raise CompileError(f"the edges must rise, but {high} follows {low}", call.span)
         states = tuple(f"{low}..{high}" for low, high in pairwise(edges))
         return Type(states, tuple(map(float, edges)))
+
+
+def _written_state(item: tree.Expression) -> str:
+    """Never computed: `{0-5, 6-10}` is not meant as the states -5 and -4."""
+    match item:
+        case tree.Name(text=text) | tree.Number(text=text):
+            return text
+        case tree.Truth():
+            return item.span.text
+        case tree.Unary(operator="-", operand=tree.Number(text=text)):
+            return f"-{text}"
+    hint = f"for this text as a state, write {quoted(item.span.text)}"
+    raise CompileError("a state is a name or a number", item.span, hint)

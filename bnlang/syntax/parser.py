@@ -4,7 +4,7 @@ from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from lark import Lark, UnexpectedToken
+from lark import Lark, Tree, UnexpectedToken
 
 from bnlang.diagnostics import CompileError, Diagnostic, Source, Span
 from bnlang.syntax import mistakes, plain_rows, recovery, tree
@@ -250,6 +250,9 @@ class _Reader:
         values = self._parser.value_stack
         blocks = sum(map(_is_block, values))  # a block that has just closed is still among them
         while blocks > len(self._open) or not self._accepts("BROKEN"):
+            if blocks == len(self._open) and _is_list_of_items(values[-1]):
+                self._imagine(";", self._item_start)  # a stray bracket made the list look whole
+                return
             self._parser.state_stack.pop()
             blocks -= _is_block(values.pop())
 
@@ -258,6 +261,10 @@ class _Reader:
         self._imagine(";", position)
         self._parser.feed_token(Token("BROKEN", "", Span(self._source, position, position)))
         self._imagine("} ;", position)
+
+
+def _is_list_of_items(value: object) -> bool:
+    return isinstance(value, Tree) and value.data in ("_statements", "_rows", "_findings")
 
 
 def _is_block(value: object) -> bool:

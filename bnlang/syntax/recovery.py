@@ -11,6 +11,8 @@ _WORDS = "|".join(STATEMENT_WORDS)
 _STATEMENT = re.compile(rf'[ \t]*(?:(?:{_WORDS}) +(?!(?:and|or|in|for)\b)[\w"]|for .*\{{)')
 _ROW = re.compile(r'[^"#\n]*->')
 _CONTINUATION = re.compile(r"\r?\n[ \t]*(?:else(?! *->)|then|and|or)\b")
+_DANGLING = re.compile(r"(?:[-+*/^=~]|->|\b(?:and|or|not|then|else))[ \t\r]*$")
+_LONE_BRACE = re.compile(r"\s*\{[ \t]*\r?\n")
 _INDENT = re.compile(r"[ \t]*")
 _FIRST_NAMES = re.compile(rf"(?:^|[{{;])\s*(\w+) +({QUOTED}|\w+)", re.MULTILINE)
 
@@ -44,7 +46,8 @@ def _scan(
         if token.type == "END":
             break
         if token.text in OPENERS:
-            is_block = token.text == "{" and previous in OPERAND_ENDS
+            is_alone = previous in ("", "SEPARATOR") and _LONE_BRACE.match(source.text, place)
+            is_block = token.text == "{" and (previous in OPERAND_ENDS or is_alone)
             brackets.append(token._replace(type="BLOCK") if is_block else token)
         elif token.text in CLOSERS and innermost:
             if token.text == "}" and all(bracket.text != "{" for bracket in brackets):
@@ -63,13 +66,23 @@ def _scan(
 
 def _ends_item(token: Token, start: int) -> bool:
     if token.type == "SEPARATOR":
-        return not is_continued(token.span.source.text, token.span.start)
+        text, place = token.span.source.text, token.span.start
+        return not (is_continued(text, place) or _LONE_BRACE.match(text, place))
     return token.text == "}" and token.span.start > start
 
 
 def is_continued(text: str, position: int) -> bool:
     """Whether a line ends at `position`, and the next one goes on with its expression."""
-    return _CONTINUATION.match(text, position) is not None
+    if _CONTINUATION.match(text, position):
+        return True
+    if not text.startswith(("\r", "\n"), position):
+        return False
+    after = text.find("\n", position) + 1
+    is_fresh = not after or starts_statement(text, after) or _ROW.match(text, after)
+    is_indented = after and indent_at(text, after) > indent_at(text, position)
+    return bool(
+        is_indented and not is_fresh and _DANGLING.search(text[max(0, position - 20) : position])
+    )
 
 
 def _is_abandoned(bracket: Token, text: str, start: int, line: int) -> bool:

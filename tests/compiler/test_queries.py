@@ -69,6 +69,11 @@ def test_do_replaces_a_table_in_a_copy():
     assert PROGRAM.network.variables[2].parents == ("A",)
 
 
+def test_an_assert_on_constants_keeps_both_sides():
+    sides = PROGRAM.compile_query("assert many < 2").formula.operands
+    assert [side.value for side in sides] == [500, 2]
+
+
 def test_options():
     text = f'P(A) with method = exact, samples = many, memory = "2GB", seed = {2**63 + 1}'
     options = PROGRAM.compile_query(text).options

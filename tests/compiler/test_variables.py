@@ -168,6 +168,7 @@ def test_unknown_tables_are_listed_once_for_each_question_mark():
         ("var X: {a, b} ~ [0,5, 0,5]", "decimal point"),
         ("var X: {a, b} ~ weights(0, 0)", "all zero"),
         ("var X: {a, a} ~ uniform", "listed twice"),
+        ("var X: {0-5, 6} ~ uniform", 'write "0-5"'),
         ("var X: 3..1 ~ uniform", "no states"),
         ("var X: 0..1e9 ~ uniform", "limit"),
         ("var X: bins(2, 1) ~ uniform", "must rise"),

@@ -95,6 +95,24 @@ def test_an_error_after_a_closed_block():
     assert [type(statement) for statement in file.statements] == [tree.Broken, tree.Var]
 
 
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "}",
+        "var B ~ 0.5 )",
+        "var B = A and\n  A",
+        "var B ~ if A then 1\n  else 0",
+        "for i in 1..2\n{\n  var B[i] ~ 0.5\n}",
+        "var B | A\n{\n  true -> 0.1\n}",
+        "var B | A {\n  true -> 0.1 ]\n}",
+    ],
+)
+def test_one_slip_is_one_error_and_spares_its_neighbours(fault):
+    file = parsed(f"var A ~ 1\n{fault}\nvar C ~ 1")
+    assert len(file.errors) == 1
+    assert [file.statements[i].name.text for i in (0, -1)] == ["A", "C"]
+
+
 def test_blocks_count_as_nesting():
     (error,) = parsed("for i in 1..2 {\n" * 300 + "}\n" * 300).errors
     assert "limit of 200" in error.message
