@@ -18,6 +18,7 @@ from bnlang.syntax.spelling import quoted
 
 # A property may hold a URL, whose `//` starts no comment.
 _COMMENTS = rf"(?m)^[ \t]*+property\b(?:{STRING}|[^;\n])*+|{C_COMMENTS}"
+_PLAIN_VARIABLE = re.compile(r"variable (\S+) \{\s*type (\w+) (\[.*?\]) (\{[^}]*\})")
 _NEEDS_QUOTES = re.compile(r'[\s,;"(){}\\|]|//|/\*')
 
 
@@ -27,10 +28,19 @@ def read(source: Source) -> Network:
     draft = Draft(source)
     scopes = [tree, *blocks(tree, "network")]
     for scope in scopes:
-        draft.each(blocks(scope, "variable"), partial(declare_variable, draft))
+        draft.each(_variables(scope), partial(declare_variable, draft))
     for scope in scopes:
         draft.each(blocks(scope, "probability"), partial(define_probability, draft, _table))
     return draft.build()
+
+
+def _variables(scope: Block) -> Iterator[Block]:
+    for child in scope.children:
+        if isinstance(child, Block):
+            yield from [child] if child.kind == "variable" else ()
+        elif parts := _PLAIN_VARIABLE.match(child.text):
+            name, *kind_size_states = (child.part(*parts.span(group)) for group in (1, 2, 3, 4))
+            yield Block("variable", [name, Block("type", kind_size_states)])
 
 
 def _table(block: Block, family: Family) -> Table:

@@ -221,7 +221,7 @@ def _exact_chance(variable: Variable, numbers: Sequence[str]) -> str | None:
 def _spell_variable(name: str) -> str:
     """`Unit[2].flow` needs no quotes, though it is the same name with them."""
     is_path = _FULL_NAME.fullmatch(name) and RESERVED_WORDS.isdisjoint(re.findall(r"\w+", name))
-    return name if is_path else spelt_name(name)
+    return name.replace(",", ", ") if is_path else spelt_name(name)
 
 
 def _type_key(variable: Variable) -> TypeKey:

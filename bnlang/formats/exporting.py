@@ -79,13 +79,13 @@ def number_text(value: float) -> str:
     return repr(value + 0.0).removesuffix(".0")  # the addition takes the sign off -0
 
 
-def row_texts(table: Array) -> Iterator[list[str]]:
+def row_texts(table: Array, spell: Callable[[float], str] = number_text) -> Iterator[list[str]]:
     """The numbers of each row of `table`, the last parent changing fastest."""
     rows = table.reshape(-1, table.shape[-1])
     step = _ENTRIES_AT_ONCE // rows.shape[1] + 1
     for start in range(0, len(rows), step):
         values, which = np.unique(rows[start : start + step], return_inverse=True)
-        texts = np.array([number_text(value) for value in values.tolist()], dtype=object)
+        texts = np.array([spell(value) for value in values.tolist()], dtype=object)
         yield from texts[which].tolist()
 
 

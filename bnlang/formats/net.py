@@ -25,7 +25,7 @@ from bnlang.formats.snippets import STRING, shown
 from bnlang.network import BOOL_STATES, Network
 from bnlang.syntax.spelling import quoted
 
-_COMMENTS = rf"{STRING}|(%.*)"
+_COMMENTS = rf"{STRING}?|(%.*)"
 _KEYWORD = re.compile(
     "class|continuous|decision|discrete|function|instance|net|node|potential|temporal|utility"
 )

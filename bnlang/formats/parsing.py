@@ -11,7 +11,8 @@ from bnlang.diagnostics import CompileError, Source, Span, listed
 from bnlang.formats.snippets import STRING, Snippet, shown, whole
 from bnlang.syntax.grammars import load_grammar
 
-C_COMMENTS = rf"{STRING}|(//.*|/\*[\s\S]*?(?:\*/|\Z))"
+# Strings are passed over. An unclosed one runs to the end, so that it is scanned only once.
+C_COMMENTS = rf"{STRING}?|(//.*|/\*[\s\S]*?(?:\*/|\Z))"
 
 
 class Block(NamedTuple):
@@ -87,7 +88,8 @@ def _syntax_error(
     grammar: str, source: Source, text: str, error: UnexpectedCharacters | UnexpectedToken
 ) -> CompileError:
     expected = error.expected if isinstance(error, UnexpectedToken) else error.allowed
-    hint = "expected " + listed(sorted(_describe(grammar, name) for name in expected or ()), "or")
+    choices = [_describe(grammar, name) for name in expected or () if name != "PLAIN_VARIABLE"]
+    hint = "expected " + listed(sorted(choices), "or")
     kind = grammar.upper()
     if isinstance(error, UnexpectedToken) and error.token.type == "$END":
         end = len(text.rstrip())

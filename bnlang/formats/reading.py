@@ -4,7 +4,7 @@ import re
 from importlib import import_module
 from pathlib import Path
 
-from bnlang.diagnostics import CompileError, Source, listed
+from bnlang.diagnostics import CompileError, Source, Span, listed
 from bnlang.formats.endings import FORMAT_BY_ENDING, format_of, is_foreign
 from bnlang.formats.files import decode, read_bytes, read_text
 from bnlang.network import Network
@@ -23,6 +23,8 @@ _XML_ENCODING = re.compile(rb"""\s*<\?xml[^<>]*encoding\s*=\s*["']([\w.-]+)""", 
 def read_network(path: Path) -> Network:
     """The network in a file of another tool."""
     source = _read_source(path)
+    if not source.text or source.text.isspace():
+        raise CompileError(f"{path} is empty", Span(source, 0, 0))
     opening = _OPENING.match(source.text)
     name = opening.lastgroup if opening else format_of(path)
     if name in (None, "bn"):

@@ -187,7 +187,12 @@ def write(network: Network, notes: list[str]) -> Iterator[str]:
         yield " ".join(map(str, [len(factor.scope), *(places[v] for v in factor.scope)]))
     for factor in factors:
         yield f"\n{factor.table.size}"
-        yield from map(" ".join, row_texts(factor.table))
+        yield from map(" ".join, row_texts(factor.table, _without_exponent))
+
+
+def _without_exponent(value: float) -> str:
+    """Exact all the same. Some readers of UAI, pgmpy's among them, take no exponent."""
+    return np.format_float_positional(value + 0.0, trim="-")
 
 
 def _numbering_note(network: Network) -> str | None:

@@ -22,6 +22,8 @@ def write_network(network: Network, path: Path) -> list[str]:
     if network.potentials and is_directed_format(path):
         message = f"cannot write {path}: {name.upper()} cannot hold the factors of a Markov network"
         raise Error(message, hint="write .bn or .uai")
+    if not network.visible:
+        raise Error(f"cannot write {path}: the model has no variables")
     notes: list[str] = []
     size = 0
     with atomic_writer(path) as file:

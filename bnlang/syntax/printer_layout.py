@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, islice, takewhile
 from typing import NamedTuple, TypeAlias
 
 from bnlang.diagnostics import Span
@@ -112,7 +112,8 @@ class Page:
                 (len(line.code) + 2 for line in lines if line.comment and line.code), default=0
             )
             for line in lines:
-                text = line.code.ljust(column) + line.comment if line.comment else line.code
+                code = line.code.ljust(column) if line.code and line.comment else line.code
+                text = code + line.comment
                 texts.append(f"{_INDENT * line.depth}{text}\n" if text else "\n")
         return "".join(texts)
 
@@ -137,16 +138,22 @@ class Page:
 
     def _write(self, pieces: Pieces) -> None:
         self._add("")
-        for piece in pieces:
+        for place, piece in enumerate(pieces, 1):
             if isinstance(piece, str):
                 self._lines[-1].code += piece
-            elif self.has_comment_in(piece.span) or self._overflows(piece):
+            elif self.has_comment_in(piece.span) or self._overflows(
+                piece, islice(pieces, place, None)
+            ):
                 self._write_broken(piece)
             else:
                 self._lines[-1].code += piece.flat
 
-    def _overflows(self, bracket: Bracket) -> bool:
-        return len(bracket.flat) > max(self._room(), _NEVER_BROKEN)
+    def _overflows(self, bracket: Bracket, after: Iterable[str | Bracket]) -> bool:
+        """Whether the line is too long before it reaches the next bracket."""
+        if len(bracket.flat) <= _NEVER_BROKEN:
+            return False
+        trailing = flat(list(takewhile(lambda piece: isinstance(piece, str), after)))
+        return len(bracket.flat) + len(trailing) > self._room()
 
     def _room(self) -> int:
         return WIDTH - len(_INDENT) * self._depth - len(self._lines[-1].code)

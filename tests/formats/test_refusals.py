@@ -114,6 +114,11 @@ def test_fault(name, old, new, line, cause, tmp_path):
     assert [(d.file, d.line) for d in caught.value.diagnostics] == [(str(tmp_path / name), line)]
 
 
+def test_an_empty_file(tmp_path):
+    with pytest.raises(CompileError, match="is empty"):
+        read_string(tmp_path, "a.xdsl", "\n")
+
+
 def test_all_faults_are_reported_at_once(tmp_path):
     text = sample("lawn.bif").replace("0.5, 0.3", "0.9, 0.3").replace("(sun) ", "(son) ")
     with pytest.raises(CompileError) as caught:

@@ -179,6 +179,11 @@ def test_what_cannot_be_written(name, cause, tmp_path):
         write_network(compile_text(MARKOV).network, tmp_path / name)
 
 
+def test_a_model_with_no_variables_is_not_written(tmp_path):
+    with pytest.raises(Error, match="no variables"):
+        write_network(compile_text("param p = 1").network, tmp_path / "a.uai")
+
+
 def test_renaming_is_reported_and_never_merges_names(tmp_path):
     entry = {"states": ["<5", "lt_5"], "table": [0.5, 0.5]}
     loaded, notes = saved_and_loaded(network_from_tables({"a b": entry}), tmp_path / "a.xdsl")
