@@ -5,6 +5,7 @@
 >>> result = model.marginals()
 """
 
+from bnlang.api.clique_tree import CliqueTree
 from bnlang.api.explanation import Plan
 from bnlang.api.model import Model, compile, from_tables, load
 from bnlang.api.results import BestStates, Marginals, Number, Result, Table, Truth
@@ -21,6 +22,7 @@ from bnlang.network import Variable
 __all__ = [
     "BestStates",
     "BudgetExceeded",
+    "CliqueTree",
     "CompileError",
     "Diagnostic",
     "Error",

@@ -1,17 +1,20 @@
 """A query's plan, as people and programs read it."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from bnlang.api.display import Row, Sheet, as_html, as_text
 from bnlang.api.prepared import PreparedQuery
 from bnlang.diagnostics import Error, counted, listed
 from bnlang.diagnostics.wording import byte_size, duration, magnitude
+from bnlang.engines.approximate.choice import approximate_bytes, choose, sample_sizes
 from bnlang.engines.decision import Decision
 from bnlang.engines.job import Observed
 from bnlang.network import Network, Scope
 from bnlang.network.questions import Independence
+from bnlang.planner.cost import Cost
 from bnlang.planner.options import EXACT_METHODS, Options
 
 _CLIQUES_SHOWN = 8
@@ -36,11 +39,14 @@ class Plan:
     sliced: tuple[str, ...] = ()
     slices: int = 1
     notes: tuple[str, ...] = ()
+    sample_sizes: Mapping[str, int] = field(default_factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
         """The plan as `bnlang explain --json` gives it."""
         lists = {"cliques": list(map(list, self.cliques)), "sliced": list(self.sliced)}
-        return vars(self) | lists | {"notes": list(self.notes)}
+        fields = vars(self) | lists | {"notes": list(self.notes)}
+        fields.update(fields.pop("sample_sizes"))
+        return fields
 
     def __repr__(self) -> str:
         return as_text(self._sheet())
@@ -84,13 +90,16 @@ def explain(prepared: PreparedQuery, observed: Observed) -> Plan:
 
 def _described(text: str, decision: Decision, options: Options) -> Plan:
     plan, network = decision.widest.plan, decision.request.network
-    method, reason, cost, notes = plan.method, _reason(decision, options), decision.cost, []
+    method, reason, cost = plan.method, _reason(decision, options), decision.cost
+    sizes: dict[str, int] = {}
+    notes: list[str] = []
     if not decision.is_exact:
         if options.method in ("exact", *EXACT_METHODS):
             raise decision.refusal()
-        from bnlang.engines.approximate import foresee
-
-        method, reason, cost, notes = foresee(decision, options)
+        method, reason = choose(decision, options)
+        cost = Cost(decision.budget.seconds, approximate_bytes(decision, method))
+        if method in ("forward", "rejection"):
+            sizes, notes = sample_sizes(options)
     size = decision.widest.problem.sizes.__getitem__
     largest = sorted(plan.cliques, key=lambda clique: -math.prod(map(size, clique)))
     cliques = dict.fromkeys(filter(None, (_names(network, clique) for clique in largest)))
@@ -107,6 +116,7 @@ def _described(text: str, decision: Decision, options: Options) -> Plan:
         _names(network, plan.sliced),
         plan.slices,
         tuple(notes),
+        sizes,
     )
 
 
@@ -117,7 +127,7 @@ def _reason(decision: Decision, options: Options) -> str:
     if options.method in EXACT_METHODS:
         return f"it was asked for by name; {pruned}"
     if len(decision.parts) > 1:
-        return f"all the marginals at once would not fit, but they do in {len(decision.parts):,} groups"
+        return f"the marginals do not fit all at once, but do in {len(decision.parts):,} groups"
     if plan.method == "polytree":
         return f"{pruned}, and no loop, so one message each way along each arc is enough"
     fit = "fit the budget one slice at a time" if plan.sliced else "fit the budget"

@@ -147,7 +147,8 @@ def _undefined(operation: Operation, numbers: list[Quantity], failure: Arithmeti
 
 def deciding_parts(formula: Formula, values: Mapping[int, Value]) -> list[Formula]:
     """What to show of a false claim: the sides of each comparison made, and each question."""
-    parts, pending = [], [formula]
+    parts: list[Formula] = []
+    pending = [formula]
     while pending:
         part = pending.pop()
         if id(part) not in values:

@@ -1,12 +1,14 @@
 """The model: what `load`, `compile` and `from_tables` give."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from os import PathLike
-from types import MappingProxyType
-from typing import Any
+from pathlib import Path
+from types import Mapping
+from typing import TYPE_CHECKING, Any
 
 from bnlang import compiler
+from bnlang.api.clique_tree import CliqueTree
 from bnlang.api.explanation import Plan, explain
 from bnlang.api.prepared import Evidence, PreparedQuery
 from bnlang.api.results import Marginals, Result
@@ -15,7 +17,13 @@ from bnlang.diagnostics import Error, counted, listed
 from bnlang.engines.decision import Planner
 from bnlang.network import Variable, questions
 from bnlang.network.matching import observations
+from bnlang.planner.budget import budget_of, within_free_memory
 from bnlang.planner.options import Options
+
+if TYPE_CHECKING:
+    from bnlang.api.conditional_tables import ConditionalTable
+    from bnlang.api.drawing import Drawing
+    from bnlang.api.tracing import Trace
 
 _NO_EVIDENCE: Evidence = MappingProxyType({})
 _NO_OPTIONS = Options()
@@ -57,7 +65,7 @@ class Model:
         return self._program.queries
 
     def query(self, text: str | Query, evidence: Evidence | None = None, **options: Any) -> Any:
-        """Answer one query, such as "P(Weather | Wet)". A text that is repeated is compiled once."""
+        """Answer one query, such as "P(Weather | Wet)". A repeated text is compiled once."""
         prepared = self._prepared_for(text, options)
         return prepared.run(_NO_EVIDENCE if evidence is None else evidence)
 
@@ -77,6 +85,59 @@ class Model:
         observed = observations(self._network, _NO_EVIDENCE if evidence is None else evidence)
         return explain(self._prepared_for(text, options), observed)
 
+    def clique_tree(
+        self, evidence: Evidence | None = None, memory: str | int | None = None
+    ) -> CliqueTree:
+        """A calibrated junction tree of the whole model, to observe and retract findings on."""
+        self._require_tables()
+        tree = CliqueTree(
+            self._network, within_free_memory(budget_of(Options.checked(memory=memory)))
+        )
+        if evidence is not None:
+            tree.observe(evidence)
+        return tree
+
+    def trace(
+        self, text: str | Query = "marginals(*)", evidence: Evidence | None = None, **options: Any
+    ) -> "Trace":
+        """Answer a query, and show the numbers of each step in textbook terms."""
+        from bnlang.api.tracing import trace
+
+        observed = observations(self._network, _NO_EVIDENCE if evidence is None else evidence)
+        return trace(self._prepared_for(text, options), observed)
+
+    def table(self, variable: str) -> "ConditionalTable":
+        """A variable's full table given its parents, however it was defined."""
+        from bnlang.api.conditional_tables import conditional_table
+
+        self._require_tables()
+        return conditional_table(self._network, variable)
+
+    def draw(
+        self,
+        evidence: Evidence | str | None = None,
+        *,
+        around: Sequence[str] = (),
+        depth: int = 1,
+        cliques: bool = False,
+        **options: Any,
+    ) -> "Drawing":
+        """The network with its posteriors, or its junction tree. `evidence` may be text, with `do`."""
+        from bnlang.api.drawing import draw
+
+        return draw(self._program, evidence, around, depth, cliques, Options.checked(**options))
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        from bnlang.api.drawing import notebook_bundle
+
+        return notebook_bundle(self._program)
+
+    def save(self, path: str | PathLike[str]) -> list[str]:
+        """Write the model in the format of the path's ending. Returns notes on what it cannot keep."""
+        from bnlang.api.saving import save
+
+        return save(self._program, Path(path))
+
     @cached_property
     def _all_marginals(self) -> Query:
         question = questions.Marginals(self._network, self._network.visible)
@@ -92,6 +153,8 @@ class Model:
                 f"a query must be text, but this is a {type(text).__name__}",
                 hint='write it like model.query("P(Weather)", {"Wet": True})',
             )
+        if isinstance(proposal := options.get("proposal"), Model):
+            options = {**options, "proposal": proposal._network}
         if options:
             return self._prepared(text, Options.checked(**options))
         return self._prepared(text)

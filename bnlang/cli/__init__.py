@@ -40,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def run_and_exit() -> None:
     """The installed command. A model is many small objects and few cycles: collect rarely."""
-    gc.set_threshold(200_000, 30, 100)
+    gc.set_threshold(500_000, 50, 100)
     status = main()
     gc.freeze()  # so that shutting down does not walk them all
     sys.exit(status)

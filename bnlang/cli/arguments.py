@@ -55,9 +55,58 @@ def build_parser() -> argparse.ArgumentParser:
         "explain", "queries:explain", "show how each query would be answered, and why"
     )
     _add_queries(explain)
+    explain.add_argument(
+        "--trace", action="store_true", help="run it, and show each step's numbers"
+    )
+
+    convert = command("convert", "files:convert", "write a model in another format")
+    _add_model(convert)
+    convert.add_argument("output", metavar="OUT", help="its ending picks the format")
+
+    _add_drawing(command("draw", "drawing:draw", "draw the network with its posteriors"))
+
+    table = command(
+        "table", "tables:table", "print variables' full tables, however they were defined"
+    )
+    _add_model(table)
+    table.add_argument("variables", metavar="VARIABLE", nargs="*", help="by default, all of them")
+    _add_json(table)
+
+    fmt = command("fmt", "formatting:fmt", "lay .bn files out in the one canonical way")
+    fmt.add_argument(
+        "files", metavar="FILE", nargs="+", help="a .bn file, a folder, or - for stdin"
+    )
+    fmt.add_argument("--check", action="store_true", help="change nothing; exit 1 if a file would")
+
+    lsp = command("lsp", "serving:lsp", "run the language server, on stdin and stdout")
+    lsp.add_argument("--stdio", action="store_true", help="the default; some editors pass it")
 
     command("library", "files:library", "list the models of the standard library")
     return parser
+
+
+def _add_drawing(parser: argparse.ArgumentParser) -> None:
+    _add_model(parser)
+    parser.add_argument(
+        "-o", "--output", metavar="OUT", required=True, help="a .svg, .png or .dot file"
+    )
+    _add_given(parser)
+    parser.add_argument("--cliques", action="store_true", help="draw the junction tree instead")
+    parser.add_argument(
+        "--around",
+        metavar="VARIABLE",
+        action="append",
+        default=[],
+        help="draw only the part near this variable; may be repeated",
+    )
+    parser.add_argument(
+        "--depth", metavar="N", type=int, default=1, help="how many arcs near is (default: 1)"
+    )
+    _add_query_options(parser, *QUERY_OPTIONS)
+
+
+def _add_given(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--given", metavar="EVIDENCE", help='such as "Wet, do(Hose = true)"')
 
 
 def _add_queries(parser: argparse.ArgumentParser) -> None:

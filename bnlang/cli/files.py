@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from bnlang import Diagnostic, Error, load
 from bnlang.api.display import aligned
-from bnlang.cli.terminal import progress, show_error, show_json
+from bnlang.cli.terminal import progress, show_error, show_json, show_note
 from bnlang.compiler import library_models
 from bnlang.diagnostics import counted, printable
 
@@ -26,6 +26,14 @@ def check(arguments: Namespace) -> bool:
         fields = ("file", "line", "column", "message", "notes", "hint")
         show_json({"errors": [{name: getattr(f, name) for name in fields} for f in faults]})
     return not faults
+
+
+def convert(arguments: Namespace) -> bool:
+    with progress("converting"):
+        notes = load(arguments.model, params=dict(arguments.set)).save(arguments.output)
+    for note in notes:
+        show_note(note)
+    return True
 
 
 def library(arguments: Namespace) -> bool:

@@ -13,6 +13,7 @@ from bnlang.cli.terminal import (
     show_diagnostic,
     show_error,
     show_json,
+    show_note,
     show_result,
     shows_bars,
 )
@@ -40,7 +41,7 @@ def run(arguments: Namespace) -> bool:
 
 def explain(arguments: Namespace) -> bool:
     batch = _Batch(arguments)
-    for plan in batch.outcomes(batch.model.plan, "plans"):
+    for plan in batch.outcomes(batch.model.trace if arguments.trace else batch.model.plan, "plans"):
         batch.show(str(plan))
     return batch.succeeded
 
@@ -58,11 +59,19 @@ class _Batch:
     def outcomes(self, answer: Callable[..., Any], field: str) -> Iterator[Any]:
         """Each query's outcome. With `--json`, they are written under `field` at the end."""
         arguments, documents, faults = self.arguments, [], set()
+        is_interrupted = False
         joined = {"evidence": self.evidence} if arguments.evidence else {}
         if joined:
             findings = counted(len(self.evidence), "finding")
             self.show(f"Every query is given the evidence in {arguments.evidence} ({findings}).")
-        for query in arguments.query or self.model.queries or ["marginals(*)"]:
+        queries = (
+            arguments.query or self.model.queries or ["marginals(*)"] * bool(self.model.variables)
+        )
+        if not queries:
+            show_note(
+                f"{arguments.model} has no variables and no queries: it is for other models to import"
+            )
+        for query in queries:
             try:
                 with progress("working"):
                     outcome = answer(query, self.evidence, **query_options(arguments))
@@ -75,8 +84,13 @@ class _Batch:
                 continue
             documents += [outcome.to_dict() | joined] if arguments.json else []
             yield outcome
-        if documents:
+            if getattr(outcome, "details", {}).get("stopped_by") == "interrupt":
+                is_interrupted = True
+                break
+        if arguments.json and (documents or not queries):
             show_json({field: documents})
+        if is_interrupted:
+            raise KeyboardInterrupt
 
     def show(self, text: str, is_one_line: bool = False) -> None:
         if self.arguments.json:

@@ -1,12 +1,13 @@
 """Decides how a request is to be answered, and can say why."""
 
 import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from bnlang.diagnostics import BudgetExceeded, counted
-from bnlang.diagnostics.wording import byte_size, duration, magnitude
+from bnlang.diagnostics.wording import byte_size, magnitude
 from bnlang.engines.problem import Problem, reduce_network
 from bnlang.engines.progress import report
 from bnlang.engines.request import Request
@@ -54,6 +55,7 @@ class Decision:
     apart: Problem  # has no bearing on the answer, but must be possible
     budget: Cost
     is_exact: bool
+    planning_seconds: float
 
     @property
     def widest(self) -> Part:
@@ -66,12 +68,9 @@ class Decision:
 
     def shortfall(self) -> str:
         plan = self.widest.plan
-        return (
-            f"{plan.method} needs tables of {magnitude(plan.table_entries)} entries "
-            f"(treewidth {plan.treewidth}): {byte_size(plan.cost.peak_bytes)} and "
-            f"{duration(plan.cost.seconds)}{'' if plan.schedule else ' or more'}, "
-            f"past the budget of {byte_size(self.budget.peak_bytes)} and {duration(self.budget.seconds)}"
-        )
+        tables = f"tables of {magnitude(plan.table_entries)} entries (treewidth {plan.treewidth})"
+        cost = f"{plan.cost}" if plan.schedule else f"at least {plan.cost}"
+        return f"{plan.method} needs {tables}: {cost}, past the budget of {self.budget}"
 
     def refusal(self) -> BudgetExceeded:
         hint = "raise memory or time, add evidence, or let method = auto give an estimate"
@@ -82,18 +81,19 @@ class Decision:
 
 def decide(request: Request, options: Options, planner: Planner) -> Decision:
     """Raises `NoWeight` where the zeros alone show the findings to be impossible."""
-    budget = budget_of(options)
+    budget, started = budget_of(options), time.perf_counter()
     _check_answer_size(request, budget)
     named = options.method or "auto"
     is_open = named in ("auto", "exact")
-    method = "exact" if is_open or named in APPROXIMATE_METHODS else named
-    part, apart = _part(request, method, budget, planner)
-    if part.plan.fits or not is_open:
-        return Decision(
-            request, [part], apart, budget, part.plan.fits and named not in APPROXIMATE_METHODS
-        )
-    pieces = _pieces(request, budget, planner) if len(request.wanted) > 1 else None
-    return Decision(request, pieces or [part], apart, budget, is_exact=bool(pieces))
+    if named in APPROXIMATE_METHODS:  # a glance at the exact plan, only to describe the network
+        part, apart = _part(request, "exact", Cost(0, budget.peak_bytes), planner)
+    else:
+        part, apart = _part(request, "exact" if is_open else named, budget, planner)
+    parts = [part] if part.plan.fits else None
+    if is_open and not parts and len(request.wanted) > 1:
+        parts = _pieces(request, budget, planner)
+    seconds = time.perf_counter() - started
+    return Decision(request, parts or [part], apart, budget, bool(parts), seconds)
 
 
 def _part(request: Request, method: str, budget: Cost, planner: Planner) -> tuple[Part, Problem]:

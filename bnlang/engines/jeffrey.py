@@ -43,15 +43,15 @@ class JeffreyJob(Job):
 
     def beliefs(self, observed: Observed) -> Beliefs:
         if self.is_exact(observed) or not self.may_estimate:
-            return self._as_likelihood(observed).beliefs({})
+            return self.as_likelihood(observed).beliefs({})
         if self.request.needs_total:  # the rule moves weight between states, and keeps the total
             return Job(super().under(observed), self.options, self.planner).beliefs({})
         return self._mixture(observed)
 
     def best(self, observed: Observed) -> Ranking:
-        return self._as_likelihood(observed).best({})
+        return self.as_likelihood(observed).best({})
 
-    def _as_likelihood(self, observed: Observed) -> Job:
+    def as_likelihood(self, observed: Observed) -> Job:
         before = Job(self.before.under(observed), self.options, self.planner)
         if not before.is_exact({}):
             raise before.decide({}).refusal()

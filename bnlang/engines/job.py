@@ -10,21 +10,25 @@ import numpy as np
 
 from bnlang.engines.clash import has_weight, impossible
 from bnlang.engines.decision import Decision, Planner, decide
-from bnlang.engines.exact.best import Best, best_states
+from bnlang.engines.exact.best import best_states
 from bnlang.engines.exact.frontier import TooManyChoices, best_on_frontier
+from bnlang.engines.exact.keys import Keys, Scored
 from bnlang.engines.exact.passes import sum_out
 from bnlang.engines.problem import NoWeight
 from bnlang.engines.request import Beliefs, How, Ranking, Request
 from bnlang.engines.reuse import Reuse
 from bnlang.engines.wide import ARITHMETIC
+from bnlang.network import Array, Scope
 from bnlang.network.matching import findings_of
 from bnlang.planner.budget import budget_of
 from bnlang.planner.cost import Cost
 from bnlang.planner.options import APPROXIMATE_METHODS, EXACT_METHODS, Options
+from bnlang.planner.plan import Plan
 
 Observed = Mapping[int, int]  # variable -> state
 Answer = TypeVar("Answer", Beliefs, Ranking)
 
+_LEAST_SECONDS = 0.5  # to weigh one candidate state
 _WORTH_A_FRONTIER = 0.2  # seconds that the ordinary way to the best states would take
 
 
@@ -109,42 +113,56 @@ class Job:
                 return _gathered(decision)
         if not self.may_estimate:
             raise decision.refusal()
-        from bnlang.engines.approximate import estimate
+        from bnlang.engines.approximate.running import estimate
 
         return estimate(decision, self.options)
 
     def _maximise(self, decision: Decision) -> Ranking:
-        request, part, top = decision.request, decision.widest, self.options.top or 1
+        request, part = decision.request, decision.widest
+        keys = Keys(request.maximised, request.network.sizes)
         whole = decide(replace(request, maximised=()), self.options, self.planner)
-        found = None
-        if part.plan.task.last and (
-            not decision.is_exact or decision.cost.seconds > _WORTH_A_FRONTIER
-        ):
-            found, how = self._on_frontier(decision)
+        found, plan = None, part.plan
+        is_dear = not decision.is_exact or decision.cost.seconds > _WORTH_A_FRONTIER
+        if is_dear and plan.task.last and whole.is_exact:
+            found, plan = self._on_frontier(decision, keys)
         if found is None and decision.is_exact:
-            found, how = (
-                best_states(part.problem, part.plan, request.maximised, top),
-                How(part.plan.method),
+            found, plan = (
+                best_states(part.problem, part.plan, keys, self.options.top or 1),
+                part.plan,
             )
+        if (found is None or not whole.is_exact) and self.may_estimate:
+            return self._best_found(decision)
         if found is None or not whole.is_exact:
-            raise decision.refusal()
+            raise (whole if decision.is_exact else decision).refusal()
         total = _gathered(whole).total
         assert total is not None
         log_total = float(ARITHMETIC.ln(total.value))
-        rows = [(b.states, min(0.0, b.log2_weight * math.log(2) - log_total)) for b in found]
-        return Ranking(how, rows)
+        rows = [
+            (keys.states(key), min(0.0, -loss * math.log(2) - log_total)) for loss, key in found
+        ]
+        return Ranking(How(plan.method), rows)
 
-    def _on_frontier(self, decision: Decision) -> tuple[list[Best] | None, How]:
+    def _best_found(self, decision: Decision) -> Ranking:
+        from bnlang.engines.approximate.best import best_found
+        from bnlang.engines.approximate.choice import choose
+
+        def weigh(request: Request, seconds: float) -> Beliefs:
+            options = replace(self.options, method=None, time=max(seconds, _LEAST_SECONDS))
+            return Job(request, options, self.planner).beliefs({})
+
+        choose(decision, self.options)  # refuses a method that finds no best states
+        return best_found(decision.request, self.options.top or 1, decision.budget, weigh)
+
+    def _on_frontier(self, decision: Decision, keys: Keys) -> tuple[list[Scored] | None, Plan]:
         part, budget = decision.widest, decision.budget
         plan = self.planner.plan(part.problem.task(), part.plan.method, budget)
-        if decision.is_exact:
+        if decision.is_exact:  # give up once the ordinary way would have finished
             budget = Cost(decision.cost.seconds, budget.peak_bytes)
-        found = None
         if plan.fits and plan.schedule and not plan.sliced:
             with suppress(TooManyChoices):
-                asked, top = part.request.maximised, self.options.top or 1
-                found = best_on_frontier(part.problem, plan.schedule, asked, top, budget)
-        return found, How(plan.method)
+                top = self.options.top or 1
+                return best_on_frontier(part.problem, plan.schedule, keys, top, budget), plan
+        return None, plan
 
 
 def _gathered(decision: Decision) -> Beliefs:
@@ -152,7 +170,7 @@ def _gathered(decision: Decision) -> Beliefs:
     found = [sum_out(part.problem, part.plan, part.request) for part in decision.parts]
     if len(found) == 1:
         return found[0]
-    values = {}
+    values: dict[Scope, Array] = {}
     for part, beliefs in zip(decision.parts, found):
         values.update(zip(part.request.wanted, np.split(beliefs.values, part.request.starts[1:-1])))
     joined = np.concatenate([values[scope] for scope in decision.request.wanted])

@@ -63,6 +63,10 @@ class Problem:
                 known.add(scope[-1])
         return frozenset(known)
 
+    def cut(self, factor: Factor) -> Factor:
+        """Another factor of the network, over the states that are left."""
+        return _cut(factor, self.domains)
+
     def fixed(self, places: Mapping[int, int]) -> "Problem":
         """One slice: each of these variables at that place in its domain."""
         chosen = {variable: (place,) for variable, place in places.items()}
@@ -78,7 +82,8 @@ class Problem:
         The rest scales every answer alike, so all that matters is whether it is possible.
         """
         reached = trails([factor.scope for factor in self.factors], targets)
-        near, apart = [], []
+        near: list[Factor] = []
+        apart: list[Factor] = []
         for factor in self.factors:
             (near if factor.scope and factor.scope[0] in reached else apart).append(factor)
         with_zeros = [factor for factor in apart if not factor.table.all()]

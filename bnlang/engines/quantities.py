@@ -10,9 +10,7 @@ from bnlang.engines.wide import ARITHMETIC
 from bnlang.network import Array
 
 
-def weighted_sum(beliefs: Beliefs, weights: Array | None, constant: float = 0) -> Quantity:
-    if weights is None:
-        return Quantity(Decimal(constant))
+def weighted_sum(beliefs: Beliefs, weights: Array, constant: float) -> Quantity:
     bounds = None
     if beliefs.bounds:
         ends = np.array(beliefs.bounds) * weights

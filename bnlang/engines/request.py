@@ -1,7 +1,7 @@
 """What engines are asked for, and what they give back."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -23,11 +23,14 @@ class Request:
     wanted: tuple[Scope, ...] = ()
     maximised: Scope = ()
     linked: Scope = ()  # the variables that the query's own conditions tie together
+    also_total: bool = False
+    # The one number that the beliefs are for, if any: a sampler stops by its error.
+    summary: "Callable[[Beliefs], Quantity] | None" = None
 
     @property
     def needs_total(self) -> bool:
         """Posteriors alone do not, and so leave out whatever is not linked to them."""
-        return not self.wanted
+        return self.also_total or not self.wanted
 
     @cached_property
     def targets(self) -> Scope:
@@ -81,7 +84,7 @@ class Ranking(NamedTuple):
     """The best joint states, best first, each with the natural log of its posterior."""
 
     how: How
-    rows: list[tuple[Sequence[int] | Array, float]]
+    rows: Sequence[tuple[Sequence[int] | Array, float]]
     relative_errors: Sequence[float] = ()  # of the posteriors, if they are estimates
 
 

@@ -1,10 +1,11 @@
 """Answers each kind of question in terms of jobs."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from decimal import Decimal
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from bnlang.engines.problem import NoWeight
 from bnlang.engines.quantities import entropy_of, probability_of, weighted_sum
 from bnlang.engines.request import Beliefs, How, Quantity, Ranking, Request
 from bnlang.engines.wide import ARITHMETIC
-from bnlang.network import BOOL_STATES, Network, NetworkBuilder, Scope
+from bnlang.network import BOOL_STATES, Factor, Network, NetworkBuilder, Scope
 from bnlang.network import questions as q
 from bnlang.network.graph import separated
 from bnlang.planner.options import Options
@@ -57,7 +58,7 @@ class Responder:
         try:
             return self._answer(observed)
         except NoWeight:
-            raise self.job.impossible(observed) from None
+            raise self._without_event.impossible(observed) from None
 
     def decisions(self, observed: Observed) -> list[Decision]:
         """How `answer` would go about it."""
@@ -78,18 +79,11 @@ class Responder:
                 return self.job.beliefs(observed)
             case q.BestStates():
                 return self.job.best(observed)
-            case q.Entropy():
-                return self._number(observed, entropy_of)
-            case q.Expectation(terms=terms):
-                constant = math.fsum(float(term.table) for term in terms if not term.scope)
-                tables = [term.table.ravel() for term in terms if term.scope]
-                weights = np.concatenate(tables) if tables else None
-                return self._number(observed, lambda b: weighted_sum(b, weights, constant))
             case q.Probability() if self._is_ratio(observed):
                 return self._ratio(observed)
-            case q.Probability():
-                return self._number(observed, lambda b: probability_of(b, self._event[1].weights))
-        return self._total(self.job, observed)
+            case q.PartitionFunction():
+                return self._total(self.job, observed)
+        return self._summarised(observed)
 
     @cached_property
     def job(self) -> Job:
@@ -97,36 +91,38 @@ class Responder:
         match self.question:
             case q.Marginals(variables=variables):
                 return self._job([(variable,) for variable in variables])
-            case q.Joint(variables=variables) | q.Entropy(variables=variables):
+            case q.Joint(variables=variables):
                 return self._job([variables])
+            case q.Entropy(variables=variables):
+                return self._job([variables], summary=entropy_of)
             case q.BestStates(variables=variables):
                 return self._job(maximised=variables)
             case q.Expectation(terms=terms):
-                return self._job([term.scope for term in terms if term.scope] or [()])
-            case q.Probability():
-                network, finding = self._event
-                return self._job([(finding.variable,)], network=network)
+                varying = [term for term in terms if term.scope] or [Factor((), np.zeros(()))]
+                constant = math.fsum(float(term.table) for term in terms if not term.scope)
+                weights = np.concatenate([term.table.ravel() for term in varying])
+                mean = partial(weighted_sum, weights=weights, constant=constant)
+                return self._job([term.scope for term in varying], summary=mean)
+            case q.Probability(event=event):
+                network, finding = _conjunction(self.question.network, event)
+                share = partial(probability_of, allowed=finding.weights)
+                return self._job([(finding.variable,)], network=network, summary=share)
         return self._job()
 
     def _job(
-        self,
-        wanted: Sequence[Scope] = (),
-        maximised: Scope = (),
-        also: tuple[q.Finding, ...] = (),
-        network: Network | None = None,
+        self, wanted: Sequence[Scope] = (), event: tuple[q.Finding, ...] = (), **more: Any
     ) -> Job:
         question = self.question
-        findings = question.findings + also
-        request = Request(
-            network or question.network, findings, tuple(wanted), maximised, self.linked
-        )
+        request = Request(question.network, question.findings + event, tuple(wanted))
+        request = replace(request, linked=self.linked, **more)
         if question.jeffrey:
-            return JeffreyJob(request, self.options, self.planner, question.jeffrey, len(also))
+            return JeffreyJob(request, self.options, self.planner, question.jeffrey, len(event))
         return Job(request, self.options, self.planner)
 
-    def _number(self, observed: Observed, derive: Callable[[Beliefs], Quantity]) -> Number:
-        beliefs = self.job.beliefs(observed)
-        return Number(beliefs.how, derive(beliefs))
+    def _summarised(self, observed: Observed) -> Number:
+        beliefs, summary = self.job.beliefs(observed), self.job.request.summary
+        assert summary is not None
+        return Number(beliefs.how, summary(beliefs))
 
     def _total(self, job: Job, observed: Observed) -> Number:
         try:
@@ -151,13 +147,13 @@ class Responder:
             return False
         if len({finding.variable for finding in self.question.event}) < 2:
             return False
-        return not self.job.may_estimate or self._without_event.is_exact(observed)
+        return not self._without_event.may_estimate or self._without_event.is_exact(observed)
 
     def _ratio(self, observed: Observed) -> Number:
         whole = self._without_event.beliefs(observed).total
         assert whole is not None
-        if not self._with_event.is_exact(observed) and self.job.may_estimate:
-            return self._number(observed, lambda b: probability_of(b, self._event[1].weights))
+        if not self._with_event.is_exact(observed) and self._with_event.may_estimate:
+            return self._summarised(observed)
         part = self._total(self._with_event, observed)
         share = ARITHMETIC.divide(part.quantity.value, whole.value)
         return Number(part.how, Quantity(min(share, Decimal(1))))
@@ -165,17 +161,11 @@ class Responder:
     @cached_property
     def _with_event(self) -> Job:
         assert isinstance(self.question, q.Probability)
-        return self._job(also=self.question.event)
+        return self._job(event=self.question.event)
 
     @cached_property
     def _without_event(self) -> Job:
         return self._job()
-
-    @cached_property
-    def _event(self) -> tuple[Network, q.Finding]:
-        """The event as a finding on one variable."""
-        assert isinstance(self.question, q.Probability)
-        return _conjunction(self.question.network, self.question.event)
 
 
 def _conjunction(network: Network, findings: Sequence[q.Finding]) -> tuple[Network, q.Finding]:

@@ -11,13 +11,9 @@ room to gather the operands of a block.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
+from bnlang.kernels.arrays import Cells, Floats, Ints
 from bnlang.kernels.jit import inlined, kernel
-
-Cells = NDArray[np.uint32]
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
 
 # The columns of the segment table. ROWS is 0 for a list.
 START, STOP, FIRST_CELL, END_CELL, ROWS, INNER, MAXIMISES = range(7)
@@ -62,14 +58,14 @@ def posterior(
     unsafe = 0
     for segment in segments:
         _forward(segment, code, values, scratch)
-        unsafe += _out_of_range(values[segment[FIRST_CELL] : segment[END_CELL]])
+        unsafe += out_of_range(values[segment[FIRST_CELL] : segment[END_CELL]])
     if root >= 0:
         fill(derivatives, 0.0)
         derivatives[root] = 1
         for place in range(len(segments) - 1, -1, -1):
             segment = segments[place]
             _backward(segment, code, values, derivatives, scratch)
-            unsafe += _out_of_range(derivatives[segment[FIRST_CELL] : segment[END_CELL]])
+            unsafe += out_of_range(derivatives[segment[FIRST_CELL] : segment[END_CELL]])
     total = 0.0
     for row in range(len(outputs)):
         cell = outputs[row, CELL]
@@ -80,11 +76,11 @@ def posterior(
         if row + 1 == outputs[row, GROUP_END]:
             for member in range(outputs[row, GROUP_START], row + 1):
                 result[member] /= total
-    return np.nan if unsafe else total
+    return np.nan if unsafe else values[root] if root >= 0 else total
 
 
 @inlined
-def _out_of_range(run: Floats) -> int:
+def out_of_range(run: Floats) -> int:
     count = 0
     for place in range(len(run)):
         count += ((run[place] < SMALLEST) & (run[place] != 0)) | (run[place] > LARGEST)

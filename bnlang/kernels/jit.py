@@ -4,8 +4,13 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Within a kernel, `int` keeps the width and sign of its argument. These two change them.
+signed = cast(Callable[[Any], int], np.int64)
+unsigned = cast(Callable[[Any], int], np.uint64)
 
 # No fastmath: it would reorder sums and drop the handling of infinities.
 _SETTINGS = {"nogil": True, "error_model": "numpy"}

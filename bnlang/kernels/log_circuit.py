@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bnlang.kernels.arrays import Cells, Flags, Floats, Ints
 from bnlang.kernels.circuit import (
     CELL,
     END_CELL,
@@ -13,15 +14,12 @@ from bnlang.kernels.circuit import (
     ROWS,
     START,
     STOP,
-    Cells,
-    Floats,
-    Ints,
     fill,
     gather,
     observe,
     posterior,
 )
-from bnlang.kernels.jit import inlined, kernel
+from bnlang.kernels.jit import inlined, kernel, unsigned
 
 _KEY_LIMIT = 1 << 62
 
@@ -51,8 +49,8 @@ def log_forward(
                 best, total = logs[terms[term, 0]], logs[terms[term, 1]] + logs[terms[term, 2]]
                 logs[terms[term, 0]] = total if total > best else best
         else:
-            for term in range(_term_count(segment)):
-                cell, left, right = _term(segment, code, term)
+            for term in range(term_count(segment)):
+                cell, left, right = term_cells(segment, code, term)
                 logs[cell] = np.logaddexp2(logs[cell], logs[left] + logs[right])
 
 
@@ -61,21 +59,21 @@ def log_backward(segments: Ints, code: Cells, root: int, logs: Floats, derivativ
     fill(derivatives, -np.inf)
     derivatives[root] = 0
     for segment in segments[::-1]:
-        for term in range(_term_count(segment) - 1, -1, -1):
-            cell, left, right = _term(segment, code, term)
+        for term in range(term_count(segment) - 1, -1, -1):
+            cell, left, right = term_cells(segment, code, term)
             derivatives[left] = np.logaddexp2(derivatives[left], derivatives[cell] + logs[right])
             derivatives[right] = np.logaddexp2(derivatives[right], derivatives[cell] + logs[left])
 
 
 @inlined
-def _term_count(segment: Ints) -> int:
+def term_count(segment: Ints) -> int:
     if segment[ROWS]:
         return int((segment[END_CELL] - segment[FIRST_CELL]) * segment[INNER])
     return int((segment[STOP] - segment[START]) // 3)
 
 
 @inlined
-def _term(segment: Ints, code: Cells, term: int) -> tuple[int, int, int]:
+def term_cells(segment: Ints, code: Cells, term: int) -> tuple[int, int, int]:
     """The cells (out, left, right) of a term. A block's terms go entry by entry."""
     start, rows, inner = segment[START], segment[ROWS], segment[INNER]
     if not rows:
@@ -128,7 +126,7 @@ def best_state(
     Returns the total weight, as `posterior` does. `outputs` is the root alone. The second row of
     `memory` holds logarithms here.
     """
-    total = posterior(segments, code, inputs, outputs, -1, memory, findings, result)
+    total = posterior(segments, code, inputs, outputs, -1, memory, findings, result[-1:])
     logs, root = memory[1], outputs[0, CELL]
     log_forward(segments, code, inputs, logs, memory[2], findings, False)
     result[-1] = logs[root]
@@ -142,15 +140,15 @@ def best_state(
 
 
 @kernel
-def _winning_terms(segments: Ints, code: Cells, root: int, logs: Floats, reached: Cells) -> Ints:
+def _winning_terms(segments: Ints, code: Cells, root: int, logs: Floats, reached: Flags) -> Ints:
     """The terms that some best state uses, from the root down. Marks their cells as reached."""
     margin = 1e-12 + 1e-14 * abs(logs[root])
     reached[root] = True
     terms, count = np.empty((256, 3), np.int64), 0
     for segment in segments[::-1]:
-        term = _next_reached(segment, code, reached, _term_count(segment) * segment[MAXIMISES])
+        term = _next_reached(segment, code, reached, term_count(segment) * segment[MAXIMISES])
         while term >= 0:
-            cell, left, right = _term(segment, code, term)
+            cell, left, right = term_cells(segment, code, term)
             if logs[left] + logs[right] >= logs[cell] - margin:
                 if count == len(terms):
                     terms = np.concatenate((terms, terms))
@@ -162,35 +160,34 @@ def _winning_terms(segments: Ints, code: Cells, root: int, logs: Floats, reached
 
 
 @inlined
-def _next_reached(segment: Ints, code: Cells, reached: Cells, before: int) -> int:
+def _next_reached(segment: Ints, code: Cells, reached: Flags, before: int) -> int:
     """The last term before this one whose own cell is reached, or -1."""
     term = before - 1
     if not segment[ROWS]:
-        while term >= 0 and not reached[code[np.uint64(segment[START] + 3 * term)]]:
+        while term >= 0 and not reached[code[unsigned(segment[START] + 3 * term)]]:
             term -= 1
         return term
     entry = term // segment[INNER]
-    while entry >= 0 and not reached[np.uint64(segment[FIRST_CELL] + entry)]:
+    while entry >= 0 and not reached[unsigned(segment[FIRST_CELL] + entry)]:
         entry -= 1
     return int(min(term, (entry + 1) * segment[INNER] - 1))
 
 
 @kernel
-def _read_states(inputs: Ints, reached: Cells, states: Floats) -> bool:
-    """Write each group's reached state. Returns whether some group has more than one."""
-    group, is_tied = -1, False
+def _read_states(inputs: Ints, reached: Flags, states: Floats) -> bool:
+    """Write each group's reached state, if any. Returns whether some group has more than one."""
+    group, count, is_tied = -1, 0, False
     for row in range(len(inputs)):
         if row == inputs[row, GROUP_START]:
-            group += 1
-            states[group] = -1
+            group, count = group + 1, 0
         if reached[inputs[row, CELL]]:
-            is_tied |= states[group] >= 0
-            states[group] = row - inputs[row, GROUP_START]
+            states[group], count = row - inputs[row, GROUP_START], count + 1
+            is_tied |= count > 1
     return is_tied
 
 
 @kernel
-def _break_ties(terms: Ints, inputs: Ints, root: int, reached: Cells, keys: Ints) -> Ints:
+def _break_ties(terms: Ints, inputs: Ints, root: int, reached: Flags, keys: Ints) -> Ints:
     """Keep the terms that give the first tied variables their earliest states.
 
     Those states are the digits of one integer key, which is minimised as the weight was maximised.

@@ -4,20 +4,15 @@ A step comes as two arrays of cell numbers, `left[batch, row, inner]` and
 `right[batch, column, inner]`. Each entry of its result is the sum of the products along `inner`.
 """
 
-import numpy as np
-from numpy.typing import NDArray
-
-from bnlang.kernels.jit import kernel
-
-Cells = NDArray[np.uint32]
-Flags = NDArray[np.bool_]
+from bnlang.kernels.arrays import Cells, Flags, Ints
+from bnlang.kernels.jit import kernel, signed
 
 ZERO, ONE = 0, 1  # the cells that hold these two constants
 
 
 @kernel
 def number_entries(
-    left: Cells, right: Cells, out: Cells, is_new: Flags, table: NDArray[np.int64], free: int
+    left: Cells, right: Cells, out: Cells, is_new: Flags, table: Ints, free: int
 ) -> int:
     """Give each entry of `out` its cell, from `free` on, and return the next free one.
 
@@ -30,7 +25,7 @@ def number_entries(
         b, i, j = entry // (rows * columns), entry // columns % rows, entry % columns
         terms, copied, digest = 0, ZERO, 0
         for k in range(inner):
-            x, y = np.int64(left[b, i, k]), np.int64(right[b, j, k])
+            x, y = signed(left[b, i, k]), signed(right[b, j, k])
             if x != ZERO and y != ZERO:
                 terms += 1
                 copied = y if x == ONE else x if y == ONE else ZERO
@@ -86,7 +81,7 @@ def survey(
     used_rows: Flags,
     used_columns: Flags,
     used_inner: Flags,
-    terms: NDArray[np.int64],
+    terms: Ints,
 ) -> None:
     """Mark what the `wanted[batch, row, column]` entries read, and count each batch's terms."""
     batches, rows, inner = left.shape

@@ -43,6 +43,18 @@ def trails(scopes: Sequence[Scope], starts: Iterable[int]) -> dict[int, int | No
     return before
 
 
+def connected_parts(scopes: Sequence[Scope]) -> list[list[int]]:
+    """The groups of variables that shared scopes link."""
+    part_of: dict[int, list[int]] = {}
+    for scope in scopes:
+        parts = {id(part): part for part in (part_of.setdefault(v, [v]) for v in scope)}
+        *smaller, largest = sorted(parts.values(), key=len) or [[]]
+        for part in smaller:
+            largest += part
+            part_of.update(dict.fromkeys(part, largest))
+    return list({id(part): part for part in part_of.values()}.values())
+
+
 def separated(network: Network, left: Scope, right: Scope, given: Scope) -> bool:
     """d-separation, by the moral graph of the ancestors (Lauritzen and others, 1990)."""
     relevant = ancestors(network, (*left, *right, *given))

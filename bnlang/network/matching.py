@@ -53,7 +53,7 @@ def variable_named(network: Network, name: object) -> int:
     """The variable of that name or, failing that, the only one spelt nearly so."""
     positions = network.positions
     if name in positions:
-        return positions[name]  # type: ignore[index]
+        return positions[name]
     names = list(positions)
     matches = near_spellings(str(name), names)
     if len(matches) == 1:

@@ -75,16 +75,17 @@ def polytree_clusters(task: Task, carried: frozenset[int] = frozenset()) -> list
         return None
     clusters: list[Cluster] = []
     incoming: dict[int | None, list[int]] = {None: root.children}
-    for leaf, variable, others in reversed(walk):
+    for table, toward, others in reversed(walk):
+        own = [] if table is None else [table]
         children = [child for other in others for child in incoming.pop(other, ())]
-        sepset: tuple[int, ...] = () if variable is None else (variable,)
+        sepset: tuple[int, ...] = () if toward is None else (toward,)
         if carried:
-            below = (clusters[child].sepset for child in children)
-            sepset += tuple(carried & set(() if leaf is None else leaves[leaf]).union(*below))
-        if variable is None and task.kept == others:
+            below = [leaves[leaf] for leaf in own] + [clusters[c].sepset for c in children]
+            sepset += tuple(carried & set().union(*below))
+        if toward is None and task.kept == others:
             others, sepset = (), others + sepset
-        incoming.setdefault(variable, []).append(len(clusters))
-        clusters.append(Cluster(others, sepset, [] if leaf is None else [leaf], children))
+        incoming.setdefault(toward, []).append(len(clusters))
+        clusters.append(Cluster(others, sepset, own, children))
     return _finished(task, [*clusters, root])
 
 

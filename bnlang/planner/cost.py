@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from bnlang.diagnostics.wording import byte_size, duration
 from bnlang.planner.schedule import Schedule
 
 # Rates measured on a current server core. They are fixed, so that a plan repeats.
@@ -15,6 +16,9 @@ _BYTES_PER_ENTRY = 8
 class Cost(NamedTuple):
     seconds: float
     peak_bytes: int
+
+    def __str__(self) -> str:
+        return f"{byte_size(self.peak_bytes)} and {duration(self.seconds)}"
 
     def fits(self, budget: "Cost") -> bool:
         return self.seconds <= budget.seconds and self.peak_bytes <= budget.peak_bytes

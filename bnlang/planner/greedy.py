@@ -61,7 +61,7 @@ def greedy_order(
 
     current = {variable: priority(variable) for variable in graph}
     heap = sorted(current.values())
-    order = []
+    order: list[int] = []
     while current:
         entry = heapq.heappop(heap)
         variable = entry[-1]

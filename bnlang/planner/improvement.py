@@ -30,7 +30,7 @@ def improve_region(
     top = current.rank[region[-1]]
     earlier = [variable for variable in current.order[:top] if variable not in inside]
     spliced = earlier + order[: len(region)] + current.order[top + 1 :]
-    return triangulate(graph, spliced, current.sizes), work + len(graph)
+    return triangulate(graph, spliced, current.sizes), work + len(graph) // 4
 
 
 def _heavy_region(current: Triangulation, last: frozenset[int], random: Random) -> list[int]:

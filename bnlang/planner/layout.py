@@ -25,6 +25,7 @@ class Layout(NamedTuple):
     out_axes: Shape  # places in the left scope followed by the right one
     out_shape: Shape
     inner_axes: Shape  # places in the left scope
+    twins: tuple[tuple[int, int], ...]  # the places of each shared variable, left and right
     batch_last: bool
     batch: int
     rows: int
@@ -63,6 +64,7 @@ def layout_of(left: Shape, right: Shape, twins: Shape, summed: tuple[bool, ...])
         out_axes=out_axes,
         out_shape=tuple((left + right)[axis] for axis in out_axes),
         inner_axes=tuple(left_inner),
+        twins=tuple((twin, j) for j, twin in enumerate(twins) if twin >= 0),
         batch_last=batch_last,
         batch=b,
         rows=m,

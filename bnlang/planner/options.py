@@ -7,9 +7,20 @@ from numbers import Real
 from typing import Any
 
 from bnlang.diagnostics import Error, nearest, suggest
+from bnlang.network import Network
 
 EXACT_METHODS = ("polytree", "junction_tree", "elimination", "enumeration")
-APPROXIMATE_METHODS = ("likelihood_weighting",)
+APPROXIMATE_METHODS = (
+    "forward",
+    "rejection",
+    "likelihood_weighting",
+    "importance",
+    "gibbs",
+    "collapsed_weighting",
+    "collapsed_gibbs",
+    "search",
+    "loopy",
+)
 METHODS = ("auto", "exact", *EXACT_METHODS, *APPROXIMATE_METHODS)
 
 _MEMORY = re.compile(r"\s*(\d+(?:\.\d+)?)\s*([kmgt])(i?)b?\s*", re.IGNORECASE)
@@ -26,6 +37,15 @@ class Options:
     memory: int | None = None  # bytes
     seed: int | None = None
     top: int | None = None
+    chains: int | None = None
+    burn_in: int | None = None
+    thin: int | None = None
+    sampled: float | None = None  # the share of the variables that a collapsed sampler draws
+    proposal: Network | None = None
+    damping: float | None = None
+    iterations: int | None = None
+    confidence: float | None = None  # of the sample sizes that a plan gives
+    smallest: float | None = None  # the probability that a relative error is to hold down to
 
     @classmethod
     def checked(cls, **settings: object) -> "Options":
@@ -66,6 +86,21 @@ def _whole_number(least: int, most: int) -> Callable[[str, Any], int]:
     return check
 
 
+def _share(least: float, most: float) -> Callable[[str, Any], float]:
+    def check(name: str, value: Any) -> float:
+        if _is_number(value) and least <= value <= most:
+            return float(value)
+        raise Error(f"{name} must be a number from {least} to {most}, not {value}")
+
+    return check
+
+
+def _network(name: str, value: Any) -> Network:
+    if isinstance(value, Network):
+        return value
+    raise Error(f"{name} must be a model", hint="give it from Python: model.query(..., proposal=m)")
+
+
 def _positive_number(name: str, value: Any) -> float:
     if _is_number(value) and value > 0:
         return float(value)
@@ -89,4 +124,13 @@ _CHECKS: dict[str, Callable[[str, Any], object]] = {
     "memory": _bytes,
     "seed": _whole_number(0, 2**64 - 1),
     "top": _whole_number(1, 1_000_000),
+    "chains": _whole_number(2, 1024),
+    "burn_in": _whole_number(0, 10**9),
+    "thin": _whole_number(1, 10**6),
+    "sampled": _share(0, 1),
+    "proposal": _network,
+    "damping": _share(0, 0.99),
+    "iterations": _whole_number(1, 10**9),
+    "confidence": _share(0.5, 0.999999999),
+    "smallest": _share(1e-100, 1),
 }

@@ -15,10 +15,12 @@ from bnlang.planner.greedy import (
 from bnlang.planner.improvement import improve_region
 from bnlang.planner.triangulation import Triangulation, triangulate
 
-# Effort is counted, not timed, so that a search repeats. Both rates are typical measured ones.
-SECONDS_PER_ENTRY = 1e-8
+# Effort is counted, not timed, so that a search repeats. The rates are typical measured ones.
+_SECONDS_PER_ENTRY = 1e-8
+_SECONDS_PER_BULK_ENTRY = 1.5e-9  # very large cliques are mostly matrix products
 _SECONDS_PER_EDGE = 4e-6
 _OUT_OF_REACH = 2**62  # entries; no search brings this many within a budget
+_MOST_RESTARTS = 12  # in a row that find nothing better
 _RESTART_SHARE = 0.1  # local improvement gains more than restarts do
 
 
@@ -62,7 +64,8 @@ class _Search:
         entries = self.best.table_entries
         if entries > _OUT_OF_REACH:
             return 0
-        return min(self.most_seconds, entries * SECONDS_PER_ENTRY * self.uses)
+        seconds = min(entries * _SECONDS_PER_ENTRY, 0.8 + entries * _SECONDS_PER_BULK_ENTRY)
+        return min(self.most_seconds, seconds * self.uses)
 
     def restart(self) -> None:
         """The other greedy rules as they are, and then all of them with noise."""
@@ -73,19 +76,25 @@ class _Search:
             self._try_greedy(self.random.choice(RULES), self.random)
 
     def improved(self) -> Triangulation:
-        failures = 0
-        while self.spent < self.allowance() and failures < 20 * len(self.graph):
-            better, edges = improve_region(self.graph, self.best, self.last, self.random)
-            failures = failures + 1 if better is self.best else 0
-            self.best = better
+        """Improve the best order until it is stuck, and then fresh ones in their turn."""
+        current, failures, fruitless_restarts = self.best, 0, 0
+        while self.spent < self.allowance() and fruitless_restarts < _MOST_RESTARTS:
+            better, edges = improve_region(self.graph, current, self.last, self.random)
             self.spent += _seconds(edges)
+            current, failures = better, failures + 1 if better is current else 0
+            if current.table_entries < self.best.table_entries:
+                self.best, fruitless_restarts = current, 0
+            if failures > len(self.graph):
+                current = self._try_greedy(self.random.choice(RULES[:2]), self.random)
+                failures, fruitless_restarts = 0, fruitless_restarts + 1
         return self.best
 
-    def _try_greedy(self, rule: Rule, noise: Random | None) -> None:
+    def _try_greedy(self, rule: Rule, noise: Random | None) -> Triangulation:
         order = greedy_order(self.graph, self.best.sizes, self.last, rule, noise)
         candidate = triangulate(self.graph, order, self.best.sizes)
         self.best = min(self.best, candidate, key=lambda found: found.table_entries)
         self.spent += self.greedy_seconds
+        return candidate
 
 
 def _seconds(edges: int) -> float:

@@ -89,7 +89,7 @@ def _lowered(
     size = task.sizes.__getitem__
     entries = [math.prod(map(size, clique)) for clique in cliques]
     cost, schedule = least_cost(entries), None
-    if cost.seconds <= budget.seconds and clusters:
+    if cost.seconds < budget.seconds and clusters:
         schedule = Schedule(task, clusters)
         cost = cost_of(schedule, keep_all=bool(task.maximised))
     fits = schedule is not None and cost.fits(budget)
@@ -110,7 +110,7 @@ def _sliced(whole: Plan, budget: Cost) -> Plan:
     """Fix one variable after another until the tables fit. The whole plan, if they never do."""
     plan = whole
     while not plan.fits:
-        variable = _best_to_slice(plan, whole.task) if plan.cost.seconds <= budget.seconds else None
+        variable = _best_to_slice(plan, whole.task) if plan.cost.seconds < budget.seconds else None
         if variable is None:
             return whole
         slices = plan.slices * plan.task.sizes[variable]

@@ -102,6 +102,9 @@ def _describe_estimate(how: How) -> str:
     if "converged" in details:
         outcome = "converged" if details["converged"] else "did NOT converge"
         facts += [f"{outcome} in {details['iterations']:,} iterations", "its error is not known"]
+    if "log_bound" in details:
+        bound = format_probability(details["bound"], details["log_bound"])
+        facts.insert(0, f"the best found, and the true best has probability at most {bound}")
     if "stopped_by" in details:
         facts.append(f"stopped by {details['stopped_by']}")
     return f"estimate by {how.method}: {', '.join(facts)}"

@@ -45,8 +45,9 @@ class _Rows(Result, Mapping[Any, float]):
     def _states_of(self, key: object) -> list[int]:
         values = key if isinstance(key, tuple) else (key,)
         if len(values) != len(self._variables):
+            wanted = counted(len(self._variables), "state")
             raise UnknownKey(
-                f"{self.query} is indexed by {counted(len(self._variables), 'state')}, not {len(values)}",
+                f"{self.query} is indexed by {wanted}, not {len(values)}",
                 hint=f"give one for each of {listed(self.variables)}",
             )
         return list(map(state_key, self._variables, values))
@@ -131,7 +132,7 @@ class BestStates(_Rows):
 
     @property
     def rows(self) -> list[dict[str, Any]]:
-        rows = []
+        rows: list[dict[str, Any]] = []
         for states, log_p in self._ranking.rows:
             names = [variable.states[int(s)] for variable, s in zip(self._variables, states)]
             rows.append({"states": names, "p": math.exp(log_p), "log_p": log_p})

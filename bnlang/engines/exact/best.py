@@ -1,182 +1,151 @@
 """Traces the best joint states back through the tables of a max-product pass.
 
-Each entry of each table has a lazily grown list of the ways to reach it, best first (Huang and
-Chiang, 2005), so the k best cost little more than the best alone.
+Going down, each step keeps the choices that lose no more than some slack against the best. Coming
+up, each entry reached lists its best keys. The slack grows until enough states are found.
 """
 
 import heapq
+import itertools
 import math
-from collections.abc import Generator, Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from functools import lru_cache
 
+import numpy as np
+from numpy.typing import NDArray
+
+from bnlang.engines.exact.keys import Keys, Scored, first_of, tie_margin
 from bnlang.engines.exact.passes import run_slices
 from bnlang.engines.exact.tables import Table
 from bnlang.engines.problem import Problem
-from bnlang.network import Scope
+from bnlang.planner.layout import Layout, Shape
 from bnlang.planner.plan import Plan
-from bnlang.planner.schedule import Schedule
+from bnlang.planner.schedule import Schedule, Step
 
-_Entry = tuple[int, tuple[int, ...]]  # a slot, and an index into its table
-_Request = tuple[_Entry, int]  # for the way of that rank
-
-
-def tie_margin(log2_weight: float) -> float:
-    """Log weights this close differ by rounding alone."""
-    return 1e-12 + 1e-14 * abs(log2_weight)
+# For an entry of a step's result: states of the inner variables, what they lose, and the entry
+# of each operand. Entries are flat indices.
+_Choice = tuple[int, int, float, int, int]
+_UNCHOSEN: list[Scored] = [(0.0, 0)]
 
 
-class Best(NamedTuple):
-    log2_weight: float
-    states: tuple[int, ...]
-
-
-def best_states(problem: Problem, plan: Plan, variables: Scope, top: int) -> list[Best]:
-    """The `top` heaviest states of `variables`. Of equals, the one with earlier states is first."""
+def best_states(problem: Problem, plan: Plan, keys: Keys, top: int) -> list[Scored]:
     assert plan.schedule is not None
-    found: list[Best] = []
+    found: list[Scored] = []
     for part, tables in run_slices(problem, plan, keep_all=True):
-        for weight, places in _Tracer(plan.schedule, tables, set(variables)).best(top):
-            states = tuple(part.domain(v)[places.get(v, 0)] for v in variables)
-            found.append(Best(weight, states))
-        found = ranked(found, variables)[:top]
+        root = tables[plan.schedule.root]
+        weight = float(root.logs()) + root.shift
+        if weight > -math.inf:
+            tracer = _Tracer(part, plan.schedule, tables, keys, tie_margin(weight))
+            fixed = keys.of_fixed(part)
+            found += [(loss - weight, fixed + key) for loss, key in tracer.best(top)]
+            found = first_of(found, top, tie_margin(weight))
     return found
 
 
-def ranked(found: list[Best], variables: Scope) -> list[Best]:
-    """Heaviest first; ties go to the states declared first, variable by variable."""
-    declared = sorted(range(len(variables)), key=variables.__getitem__)
-    level = math.inf
-    keys = {}
-    for best in sorted(found, reverse=True):
-        if best.log2_weight < level - tie_margin(best.log2_weight):
-            level = best.log2_weight
-        keys[best] = (-level, [best.states[place] for place in declared])
-    return sorted(found, key=keys.__getitem__)
-
-
-@dataclass(slots=True, eq=False)
-class _Way:
-    """States for the variables maximised at one step, and the ways to its two operands."""
-
-    loss: float  # how far below the entry's best
-    margin: float
-    states: tuple[tuple[int, int], ...] = ()
-    parts: tuple["_Way", ...] = ()
-
-    def __lt__(self, other: "_Way") -> bool:
-        if abs(self.loss - other.loss) > self.margin:
-            return self.loss < other.loss
-        first_difference = (math.inf, 0, 0)
-        pending = [(self, other)]
-        while pending:  # ways to one entry have one shape, and mostly share their parts
-            mine, theirs = pending.pop()
-            if mine is not theirs:
-                for (variable, a), (_, b) in zip(mine.states, theirs.states):
-                    if a != b and variable < first_difference[0]:
-                        first_difference = (variable, a, b)
-                pending += zip(mine.parts, theirs.parts)
-        return first_difference[1] < first_difference[2]
-
-
-_Finder = Generator[_Request | None, None, None]
-
-
 class _Tracer:
-    def __init__(self, schedule: Schedule, tables: list[Table], asked: set[int]) -> None:
-        self.schedule, self.asked = schedule, asked
-        self.steps = {step.out: step for step in schedule.steps if step.maximises}
-        self.logs = {
-            slot: tables[slot].logs()
-            for step in self.steps.values()
-            for slot in (step.left, step.right)
-        }
-        root = tables[schedule.root]
-        self.weight = float(root.logs()) + root.shift
-        self.margin = tie_margin(self.weight)
-        self.ways: dict[_Entry, list[_Way]] = {}
-        self.finders: dict[_Entry, _Finder] = {}  # of the entries that may have more ways
-        self.leaf = [_Way(0, self.margin)]
+    def __init__(
+        self, problem: Problem, schedule: Schedule, tables: list[Table], keys: Keys, margin: float
+    ) -> None:
+        self.problem, self.schedule, self.tables = problem, schedule, tables
+        self.keys, self.margin = keys, margin
 
-    def best(self, top: int) -> Iterator[tuple[float, dict[int, int]]]:
-        root = (self.schedule.root, ())
-        for rank in range(top if self.weight > -math.inf else 0):
-            self._grow(root, rank)
-            if rank == len(self.ways[root]):
-                return
-            pending = [self.ways[root][rank]]
-            for way in pending:
-                pending += way.parts
-            yield self.weight - pending[0].loss, dict(s for way in pending for s in way.states)
+    def best(self, top: int) -> list[Scored]:
+        slack = 0.0
+        while True:
+            rejected: list[float] | None = [] if top > 1 else None
+            found = self._listed(self._near_best(slack + self.margin, rejected), top)
+            certain = sum(loss <= slack + 2 * self.margin for loss, _ in found)
+            if certain == top or not rejected:
+                return found
+            # Each rejected choice stands for a state, and together they make many more.
+            slack = heapq.nsmallest(min(top - certain, len(rejected) // 4 + 1), rejected)[-1]
 
-    def _grow(self, entry: _Entry, rank: int) -> None:
-        """Find the entry's way of that rank, if it has one. A stack stands in for recursion."""
-        stack = [(entry, rank)]
-        while stack:
-            entry, rank = stack[-1]
-            if entry not in self.ways:
-                self.ways[entry] = [] if entry[0] in self.steps else self.leaf
-                if entry[0] in self.steps:
-                    self.finders[entry] = self._find_ways(entry)
-            if rank < len(self.ways[entry]) or entry not in self.finders:
-                stack.pop()
-            elif request := next(self.finders[entry], None):
-                stack.append(request)
-            elif rank >= len(self.ways[entry]):
-                del self.finders[entry]
+    def _near_best(
+        self, slack: float, rejected: list[float] | None
+    ) -> list[tuple[Step, list[_Choice]]]:
+        reached = {self.schedule.root: {0: 0.0}}  # slot -> entry -> the least loss on the way
+        chosen = []
+        for step in reversed(self.schedule.steps):
+            if step.maximises and step.out in reached:
+                above = reached.pop(step.out)
+                choices = self._choices(step, above, slack, rejected)
+                left, right = reached.setdefault(step.left, {}), reached.setdefault(step.right, {})
+                for entry, _, loss, first, second in choices:
+                    loss += above[entry]
+                    left[first] = min(loss, left.get(first, loss))
+                    right[second] = min(loss, right.get(second, loss))
+                chosen.append((step, choices))
+        return chosen[::-1]
 
-    def _find_ways(self, entry: _Entry) -> _Finder:
-        """Appends ways to the entry's list, pausing after each. Yields what it needs first."""
-        choices = self._choices(entry)
-        unopened = next(choices, None)
-        heap: list[tuple[_Way, _Choice, int, int]] = []
-        while heap or unopened:
-            if unopened and (not heap or unopened.loss <= heap[0][0].loss + self.margin):
-                choice, ranks, unopened = unopened, [(0, 0)], next(choices, None)
-            else:
-                way, choice, left_rank, right_rank = heapq.heappop(heap)
-                self.ways[entry].append(way)
-                yield None
-                # Each pair of ranks has just one predecessor, so none is met twice.
-                ranks = [(left_rank, right_rank + 1)] + [(left_rank + 1, 0)] * (right_rank == 0)
-            for i, j in ranks:
-                yield choice.left, i
-                yield choice.right, j
-                parts = (*self.ways[choice.left][i : i + 1], *self.ways[choice.right][j : j + 1])
-                if len(parts) == 2:
-                    loss = choice.loss + parts[0].loss + parts[1].loss
-                    heapq.heappush(
-                        heap, (_Way(loss, self.margin, choice.states, parts), choice, i, j)
-                    )
+    def _choices(
+        self, step: Step, above: dict[int, float], slack: float, rejected: list[float] | None
+    ) -> list[_Choice]:
+        shapes, entries = self.schedule.shapes, np.fromiter(above, np.int64)[:, None]
+        sides = _strides(step.layout, shapes[step.left], shapes[step.right])
+        sizes, out_strides, strides, inner_offsets = sides
+        left, right = (entries // out_strides % sizes @ strides).T[:, :, None] + inner_offsets
+        sums = self._logs_at(step.left, left) + self._logs_at(step.right, right)
+        losses = sums.max(axis=1, keepdims=True) - sums
+        so_far = losses + np.fromiter(above.values(), float)[:, None]
+        is_near = so_far <= slack
+        if rejected is not None:
+            rejected += so_far[~is_near & (so_far < np.inf)].tolist()
+        rows, inner = is_near.nonzero()
+        columns = (entries[rows, 0], inner, losses[is_near], left[is_near], right[is_near])
+        return list(zip(*[column.tolist() for column in columns]))
 
-    def _choices(self, entry: _Entry) -> Iterator["_Choice"]:
-        """The possible states of the variables maximised at the entry's step, best first."""
-        step, scopes = self.steps[entry[0]], self.schedule.scopes
-        index = dict(zip(scopes[step.out], entry[1]))
-        left, right = scopes[step.left], scopes[step.right]
-        inner = [left[axis] for axis in step.layout.inner_axes]  # in the right table's order
-        at = index | dict.fromkeys(inner, slice(None))
-        turn = [sorted(step.layout.inner_axes).index(axis) for axis in step.layout.inner_axes]
-        sums = self.logs[step.left][tuple([at[v] for v in left])].transpose(turn)
-        sums = sums + self.logs[step.right][tuple([at[v] for v in right])]
-        flat = sums.ravel()
-        order = (-flat).argsort()
-        for place in order:
-            if flat[place] == -math.inf:
-                return
-            rest = int(place)
-            for variable, size in zip(inner[::-1], sums.shape[::-1]):
-                rest, index[variable] = divmod(rest, size)
-            yield _Choice(
-                float(flat[order[0]] - flat[place]),
-                tuple([(v, index[v]) for v in inner if v in self.asked]),
-                (step.left, tuple([index[v] for v in left])),
-                (step.right, tuple([index[v] for v in right])),
-            )
+    def _logs_at(self, slot: int, entries: NDArray[np.int64]) -> NDArray[np.float64]:
+        table = self.tables[slot]
+        return Table(table.array.flat[entries], 0, table.low, table.high).logs()
+
+    def _listed(self, chosen: list[tuple[Step, list[_Choice]]], top: int) -> list[Scored]:
+        lists: dict[int, dict[int, list[Scored]]] = {}
+        for step, choices in chosen:
+            left, right = lists.pop(step.left, {}), lists.pop(step.right, {})
+            found = lists[step.out] = {}
+            key_of = self._inner_keys(step, {choice[1] for choice in choices})
+            for entry, inner, loss, first, second in choices:
+                ways, others = found.setdefault(entry, []), right.get(second, _UNCHOSEN)
+                # The i-th and j-th best make a pair that i * j others are at least as good as.
+                for rank, (left_loss, left_key) in enumerate(left.get(first, _UNCHOSEN), 1):
+                    for right_loss, right_key in others[: top // rank]:
+                        key = key_of[inner] + left_key + right_key
+                        ways.append((loss + left_loss + right_loss, key))
+            for entry, ways in found.items():
+                if len(ways) > 1:
+                    found[entry] = first_of(ways, top, self.margin)
+        return lists.get(self.schedule.root, {}).get(0, _UNCHOSEN)
+
+    def _inner_keys(self, step: Step, used: set[int]) -> dict[int, int]:
+        keys, unit = dict.fromkeys(used, 0), 1
+        for axis in reversed(step.layout.inner_axes):
+            digits = self.keys.of_states(self.problem, self.schedule.scopes[step.left][axis])
+            for inner in used:
+                keys[inner] += digits[inner // unit % len(digits)]
+            unit *= len(digits)
+        return keys
 
 
-class _Choice(NamedTuple):
-    loss: float
-    states: tuple[tuple[int, int], ...]
-    left: _Entry
-    right: _Entry
+@lru_cache(maxsize=256)
+def _strides(layout: Layout, left: Shape, right: Shape) -> tuple[NDArray[np.int64], ...]:
+    """How a flat index of the result, and one of the inner axes, index the two operands."""
+    out_shape, twins = layout.out_shape, dict(layout.twins)
+    left_strides, right_strides = _row_major(left), _row_major(right)
+
+    def both(axis: int) -> tuple[int, int]:
+        if axis >= len(left):
+            return 0, right_strides[axis - len(left)]
+        return left_strides[axis], right_strides[twins[axis]] if axis in twins else 0
+
+    inner_shape = [left[axis] for axis in layout.inner_axes]
+    inner_strides = np.array([both(axis) for axis in layout.inner_axes], np.int64).reshape(-1, 2)
+    inner_offsets = np.zeros((2, 1), np.int64)
+    for size, stride in zip(inner_shape, inner_strides):
+        inner_offsets = (inner_offsets[..., None] + np.outer(stride, range(size))[:, None]).reshape(
+            2, -1
+        )
+    strides = np.array([both(axis) for axis in layout.out_axes], np.int64).reshape(-1, 2)
+    sizes, out_strides = np.array([out_shape, _row_major(out_shape)], np.int64)
+    return sizes, out_strides, strides, inner_offsets[:, None]
+
+
+def _row_major(shape: Shape) -> list[int]:
+    return list(itertools.accumulate(shape[:0:-1], int.__mul__, initial=1))[::-1][: len(shape)]

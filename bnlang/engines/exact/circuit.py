@@ -12,6 +12,7 @@ from bnlang.engines.exact.wiring import wire
 from bnlang.engines.problem import NoWeight
 from bnlang.engines.request import Beliefs, How, Quantity, Ranking, starts_of
 from bnlang.engines.wide import ARITHMETIC, Wide
+from bnlang.kernels.arrays import Cells, Ints
 from bnlang.kernels.circuit import (
     CELL,
     LARGEST,
@@ -19,8 +20,6 @@ from bnlang.kernels.circuit import (
     SMALLEST,
     START,
     STOP,
-    Cells,
-    Ints,
     posterior,
 )
 from bnlang.kernels.log_circuit import best_state, log_backward, log_forward
@@ -46,10 +45,14 @@ class Circuit:
         }
         tables = starting_tables(template.problem, plan.schedule)
         self.wiring = wiring = wire(plan.schedule, tables, inputs, len(self.inputs) + _FIRST_INPUT)
+        self.roots = _ports(wiring.root.ravel(), np.array([0, wiring.root.size]))
         self.root = int(wiring.root) if template.is_backward else -1
         self.outputs = self._outputs(template, plan.schedule.scopes[plan.schedule.root])
         self.choices = self._ports_of([(variable,) for variable in sorted(request.maximised)])
         self.choice_order = np.argsort(np.argsort(request.maximised))
+        # A variable with one state left may be in no maximum. The last place is for the weight.
+        first_states = [template.problem.domain(v)[0] for v in sorted(request.maximised)]
+        self.first_states = np.array([*first_states, 0], float)
         positive = wiring.constants[wiring.constants > 0]
         self.fits_floats = bool(positive.min() >= SMALLEST and positive.max() <= LARGEST)
         self._spare_memory: list[Array] = []
@@ -57,7 +60,8 @@ class Circuit:
     def _cells_left(self, template: Template, scope: Scope) -> Cells:
         """The indicators of the states that the problem still has."""
         shape = [self.request.network.sizes[variable] for variable in scope]
-        cells = np.arange(math.prod(shape), dtype=np.uint32) + self.first_row[scope] + _FIRST_INPUT
+        first = self.first_row[scope] + _FIRST_INPUT
+        cells = np.arange(first, first + math.prod(shape), dtype=np.uint32)
         if template.problem.domains.keys().isdisjoint(scope):
             return cells.reshape(shape)
         return cells.reshape(shape)[np.ix_(*map(template.problem.domain, scope))].squeeze()
@@ -65,7 +69,7 @@ class Circuit:
     def _outputs(self, template: Template, root_scope: Scope) -> Ints:
         wanted, starts = self.request.wanted, self.request.starts
         if not wanted:
-            return _ports(self.wiring.root.ravel(), np.array([0, 1]))
+            return self.roots
         if not template.is_backward:
             return _ports(
                 widened(template.problem, self.wiring.root, root_scope, wanted[0]), starts
@@ -89,7 +93,7 @@ class Circuit:
     def run(self, findings: Ints) -> tuple[Array, float]:
         """The posteriors and the total weight, which is NaN where floats will not do."""
         wiring, spare = self.wiring, self._spare_memory
-        memory = spare.pop() if spare else self._new_memory()
+        memory = spare.pop() if spare else self.new_memory()
         values = np.empty(len(self.outputs))
         total = posterior(
             wiring.segments,
@@ -113,25 +117,25 @@ class Circuit:
         if total > 0:
             scaled = ARITHMETIC.multiply(Decimal(total), ARITHMETIC.power(2, self.wiring.shift))
             return Beliefs(self.how, values[:0], Quantity(scaled))
-        weights = Wide.from_log2(self.log_outputs(findings), self.wiring.shift)
+        weights = Wide.from_log2(self.run_in_logs(findings)[0], self.wiring.shift)
         return exact_beliefs(self.how, self.request, weights.total(), weights)
 
-    def log_outputs(self, findings: Ints, sum_only: bool = True) -> Array:
-        """The outputs, not normalised, as logarithms to base 2 that leave out the shift."""
+    def run_in_logs(self, findings: Ints) -> tuple[Array, float]:
+        """The outputs, not normalised, and the total: as logarithms to base 2 that leave out the shift."""
         wiring = self.wiring
         logs, derivatives, scratch = np.zeros(self._memory_shape())
         logs[: len(wiring.log2_constants)] = wiring.log2_constants
-        log_forward(wiring.segments, wiring.code, self.inputs, logs, scratch, findings, sum_only)
+        log_forward(wiring.segments, wiring.code, self.inputs, logs, scratch, findings, True)
         if self.root >= 0:
             log_backward(wiring.segments, wiring.code, self.root, logs, derivatives)
         outputs: Array = logs[self.outputs[:, CELL]] + derivatives[self.outputs[:, CELL]]
-        return outputs
+        return outputs, float(np.logaddexp2.reduce(logs[self.roots[:, CELL]]))
 
     def best(self, findings: Ints) -> Ranking | None:
         """None if the findings are impossible."""
         wiring, spare = self.wiring, self._spare_memory
-        memory = spare.pop() if spare else self._new_memory()
-        found = np.empty(len(self.choice_order) + 1)
+        memory = spare.pop() if spare else self.new_memory()
+        found = self.first_states.copy()
         total = best_state(
             wiring.segments,
             wiring.code,
@@ -146,7 +150,7 @@ class Circuit:
         if found[-1] == -math.inf:
             return None
         is_safe = total > 0 and self.fits_floats
-        log2_total = math.log2(total) if is_safe else self.log_outputs(findings)[0]
+        log2_total = math.log2(total) if is_safe else self.run_in_logs(findings)[1]
         log_p = min(0.0, float(found[-1] - log2_total) * math.log(2))
         return Ranking(self.how, [(found[self.choice_order], log_p)])
 
@@ -155,7 +159,7 @@ class Circuit:
         gathered = int((blocks[:, STOP] - blocks[:, START]).max(initial=0))
         return 3, max(self.wiring.cell_count, 2 * gathered)
 
-    def _new_memory(self) -> Array:
+    def new_memory(self) -> Array:
         memory = np.zeros(self._memory_shape())
         memory[0, : len(self.wiring.constants)] = self.wiring.constants
         memory[1, : len(self.wiring.constants)] = self.wiring.log2_constants

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bnlang.engines.exact.best import Best, ranked, tie_margin
+from bnlang.engines.exact.keys import Keys, Scored, first_of, tie_margin
 from bnlang.engines.exact.passes import starting_tables
 from bnlang.engines.problem import Problem
 from bnlang.network import Array, Factor, Scope
@@ -28,10 +28,7 @@ class TooManyChoices(Exception):
 
 
 class _Frontier(NamedTuple):
-    """`logs` has the axes (*asked, choice, *summed), and `keys` has (*asked, choice).
-
-    A key is a Python integer whose digits are the chosen states, the first variable highest.
-    """
+    """`logs` has the axes (*asked, choice, *summed), and `keys` has (*asked, choice)."""
 
     asked: Scope
     summed: Scope
@@ -40,12 +37,9 @@ class _Frontier(NamedTuple):
 
 
 def best_on_frontier(
-    problem: Problem, schedule: Schedule, variables: Scope, top: int, budget: Cost
-) -> list[Best]:
-    digits, unit = {}, 1
-    for variable in sorted(problem.free(variables), reverse=True):
-        digits[variable], unit = unit, unit * problem.sizes[variable]
-    search = _Search(problem.sizes, digits, top, budget)
+    problem: Problem, schedule: Schedule, keys: Keys, top: int, budget: Cost
+) -> list[Scored]:
+    search = _Search(problem, keys, top, budget)
     slots = {}
     tables = starting_tables(problem, schedule)
     for slot in (*range(len(problem.factors)), *schedule.units):
@@ -54,20 +48,15 @@ def best_on_frontier(
         kept = schedule.scopes[step.out]
         slots[step.out] = search.join(slots.pop(step.left), slots.pop(step.right), kept)
     root = slots[schedule.root]
-
-    def states(key: int) -> tuple[int, ...]:
-        domains = [(problem.domain(variable), digits.get(variable, 1)) for variable in variables]
-        return tuple(domain[key // digit % len(domain)] for domain, digit in domains)
-
-    found = [Best(float(w), states(key)) for w, key in zip(root.logs, root.keys) if w > -math.inf]
-    return ranked(found, variables)[:top]
+    fixed = keys.of_fixed(problem)
+    found = [(-float(w), fixed + key) for w, key in zip(root.logs, root.keys) if w > -math.inf]
+    return first_of(found, top, tie_margin(root.logs.max()))
 
 
 class _Search:
-    def __init__(
-        self, sizes: dict[int, int], digits: dict[int, int], top: int, budget: Cost
-    ) -> None:
-        self.sizes, self.digits, self.top = sizes, digits, top
+    def __init__(self, problem: Problem, keys: Keys, top: int, budget: Cost) -> None:
+        self.problem, self.keys, self.top = problem, keys, top
+        self.sizes = problem.sizes
         self.entries_left = budget.seconds / _SECONDS_PER_ENTRY
         self.most_entries = budget.peak_bytes / _BYTES_PER_ENTRY
 
@@ -88,7 +77,7 @@ class _Search:
         self._spend(math.prod(map(max, logs[0].shape, logs[1].shape)))
         keys = sum(Factor((*f.asked, axis), f.keys).aligned(head) for f, axis in sides)
         for variable in chosen:
-            digits = np.arange(self.sizes[variable]).astype(object) * self.digits[variable]
+            digits = np.array(self.keys.of_states(self.problem, variable), object)
             keys = keys + Factor((variable,), digits).aligned(head)
         outer_shape, inner_shape = ([self.sizes[v] for v in scope] for scope in (asked, summed))
         keys = np.reshape(keys, (math.prod(outer_shape), -1))
@@ -114,8 +103,8 @@ class _Search:
         return np.where(stays[..., None], logs, -np.inf)[rows, order], keys[rows, order]
 
     def _kinds(self, scope: Scope) -> tuple[Scope, Scope]:
-        asked = tuple(variable for variable in scope if variable in self.digits)
-        return asked, tuple(variable for variable in scope if variable not in self.digits)
+        asked = tuple(variable for variable in scope if variable in self.keys.shifts)
+        return asked, tuple(variable for variable in scope if variable not in self.keys.shifts)
 
     def _spend(self, entries: int) -> None:
         self.entries_left -= entries

@@ -38,7 +38,7 @@ def exact_beliefs(how: How, request: Request, total: Decimal, weights: Wide) -> 
     """From the weights of each state of each wanted scope, end to end."""
     if not total:
         raise NoWeight
-    if request.needs_total:
+    if not request.wanted:
         return Beliefs(how, np.zeros(0), Quantity(total))
     posteriors = weights.normalised(request.starts)
     has_tiny = bool(posteriors.mantissa[posteriors.exponent < -990].any())

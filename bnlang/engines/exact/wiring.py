@@ -12,8 +12,9 @@ import numpy as np
 from bnlang.engines.exact.products import by_entry
 from bnlang.engines.exact.tables import Table, run_step
 from bnlang.kernels import wiring
-from bnlang.kernels.circuit import END_CELL, MAXIMISES, ROWS, START, STOP, Cells, Ints
-from bnlang.kernels.wiring import ONE, ZERO, Flags
+from bnlang.kernels.arrays import Cells, Flags, Ints
+from bnlang.kernels.circuit import END_CELL, MAXIMISES, ROWS, START, STOP
+from bnlang.kernels.wiring import ONE, ZERO
 from bnlang.network import Array
 from bnlang.planner.schedule import Schedule, Step
 
@@ -132,12 +133,12 @@ class _Emitter:
         batches, rows, inner = left.shape
         used = [np.zeros((batches, length), bool) for length in (rows, right.shape[1], inner)]
         terms = np.zeros(batches, np.int64)
-        wiring.survey(left, right, wanted, self.is_live, *used, terms)
+        wiring.survey(left, right, wanted, self.is_live, used[0], used[1], used[2], terms)
         if terms.max() > _BLOCK_START:
             m, n, s = (flags.sum(axis=1) for flags in used)
             moved = (m + n) * s + m * n
             block_cost = _BLOCK_START + _BLOCK_MOVE * moved + _BLOCK_PRODUCT * m * n * s
-            for b in np.flatnonzero(block_cost < terms):
+            for b in np.flatnonzero(block_cost < terms).tolist():
                 self._emit_block(step, b, wanted[b], *(flags[b] for flags in used))
                 wanted[b], terms[b] = False, 0
         if count := terms.sum():
@@ -156,7 +157,7 @@ class _Emitter:
             left, right, out, wanted = right, left, out.T, wanted.T
         self.final[out[wanted]] = self.free + np.flatnonzero(wanted)
         cells = np.concatenate([left.ravel(), right.T.ravel()])
-        self._add_segment(cells, out.size, *left.shape, step.maximises)
+        self._add_segment(cells, out.size, len(left), left.shape[1], step.maximises)
 
     def _add_segment(self, code: Cells, size: int, rows: int, inner: int, maximises: bool) -> None:
         self.code.append(code)

@@ -1,0 +1,1 @@
+"""Estimates, each with its error: samplers, search with bounds, and loopy propagation."""
