@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from os import PathLike
 from pathlib import Path
-from types import Mapping
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from bnlang import compiler
