@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
-from bnlang.diagnostics import CompileError, Span
+from bnlang.diagnostics import CompileError, Error, Span
 from bnlang.network import MAX_TABLE_ENTRIES, MAX_VARIABLES
 from bnlang.syntax import MAX_NESTING
+from bnlang.syntax.depth import is_last_try
 
 MAX_STATES = 10_000_000
 MAX_REPEATS = 5_000_000  # passes through a loop or generator, times those of the ones round it
@@ -47,6 +48,15 @@ def too_many_variables(span: Span) -> CompileError:
 def too_many_entries(span: Span) -> CompileError:
     message = f"the model's tables pass the limit of {MAX_MODEL_ENTRIES:,} entries in all"
     return CompileError(message, span)
+
+
+def as_error(failure: Error | RecursionError, span: Span) -> Error:
+    """Running out of stack is an error only once `with_room_to_nest` has no more to give."""
+    if isinstance(failure, Error):
+        return failure
+    if not is_last_try():
+        raise failure
+    return too_deep(span)
 
 
 def too_deep(span: Span) -> CompileError:

@@ -11,6 +11,15 @@ _EXCERPT_WIDTH = 120
 
 
 @dataclass(frozen=True)
+class Fix:
+    """An edit that an editor can offer: put `text` in the place of `span`."""
+
+    title: str
+    span: Span
+    text: str
+
+
+@dataclass(frozen=True)
 class Diagnostic:
     """One fault: its cause, its place, and the likely mend."""
 
@@ -18,6 +27,7 @@ class Diagnostic:
     span: Span | None = None
     hint: str | None = None
     notes: tuple[str, ...] = ()
+    fix: Fix | None = None
 
     @property
     def file(self) -> str | None:

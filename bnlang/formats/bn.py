@@ -18,7 +18,7 @@ from bnlang.formats.gates import ordered_for_gates
 from bnlang.formats.row_patterns import Case, condensed
 from bnlang.network import BOOL_STATES, Array, Factor, Network, Scope, Variable
 from bnlang.network.full_table import full_table
-from bnlang.syntax.printer_layout import WIDTH, Bracket, Page, Pieces, Row, bracketed, flat
+from bnlang.syntax.printer.layout import WIDTH, Bracket, Page, Pieces, Row, bracketed, flat
 from bnlang.syntax.spelling import RESERVED_WORDS, SIGNED_NUMBER, normalised, quoted, spelt_name
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")

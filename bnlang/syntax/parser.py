@@ -11,7 +11,7 @@ from bnlang.syntax import mistakes, plain_rows, recovery, tree
 from bnlang.syntax.builder import TreeBuilder
 from bnlang.syntax.grammars import load_grammar
 from bnlang.syntax.spelling import RESERVED_WORDS
-from bnlang.syntax.tokens import CLOSERS, OPENERS, OPERAND_ENDS, Token, Vocabulary
+from bnlang.syntax.tokens import OPENERS, OPERAND_ENDS, Token, Vocabulary
 
 MAX_NESTING = 200
 MAX_ERRORS = 100
@@ -171,12 +171,18 @@ class _Reader:
         return terminal in self._actions[self._parser.state_stack[-1]]
 
     def _nesting(self) -> int:
-        """Open brackets, and pending operators that nest without one, as in `not not x`."""
+        """Open brackets, and operators that nest by repeating without one, as in `not not x`."""
         texts = [part.text if type(part) is Token else "" for part in self._parser.value_stack]
-        bare = sum(
-            this in _PREFIXES and after not in ("(", *CLOSERS) for this, after in pairwise(texts)
-        )
-        return len(self._open) + bare
+        repeats = 0
+        pending: set[str] = set()  # since the last bracket
+        for before, text in pairwise(["", *texts]):
+            is_infix = (text == "-" and not before) or (text == "if" and before == "else")
+            if text in OPENERS:
+                pending.clear()
+            elif text in _PREFIXES and not is_infix:
+                repeats += text in pending
+                pending.add(text)
+        return max(len(self._open), 1) + repeats
 
     def _imagined(self, text: str, position: int) -> Token:
         token = self._vocabulary.token_at(Source("", text), 0)

@@ -5,6 +5,7 @@ it sends the compiler back to `parse_rows`, so this short cut gives no meaning a
 """
 
 import re
+from collections.abc import Iterator
 
 from bnlang.syntax.spelling import NUMBER, QUOTED, RESERVED_WORDS
 
@@ -22,3 +23,12 @@ split_patterns = re.compile(_ONE_STATE).findall
 def split_run(text: str) -> list[tuple[str, str]]:
     """The patterns and the outcome of each row, as written."""
     return _HALVES.findall(text)
+
+
+def words_of_rows(text: str) -> Iterator[tuple[int, list[str], str | list[str]]]:
+    """For each row: where it starts, its patterns, and its outcome or the numbers of its list."""
+    for row in _HALVES.finditer(text):
+        patterns, outcome = row.groups()
+        if outcome[0] == "[":
+            outcome = outcome[1:-1].replace(",", " ").split()
+        yield row.start(1), split_patterns(patterns), outcome

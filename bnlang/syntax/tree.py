@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from bnlang.diagnostics import Diagnostic, Source, Span
+from bnlang.syntax.plain_rows import words_of_rows
 
 
 @dataclass(slots=True)
@@ -172,6 +173,12 @@ class PlainRows(Node):
     """A run of rows of bare states and numbers, left as text. Only `parse(bulk=True)` makes it."""
 
     text: str
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, PlainRows) and self._words() == other._words()
+
+    def _words(self) -> list[object]:
+        return [row[1:] for row in words_of_rows(self.text)]
 
 
 @dataclass(slots=True)

@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bnlang.compiler import compile_text, row_binding
+from bnlang.compiler import compile_text
+from bnlang.compiler.variables import row_binding
 from bnlang.diagnostics import CompileError
 from tests.compiler.reading import weights_over
 
@@ -90,9 +91,9 @@ def truths(depth):
 def _splitting(request):
     with pytest.MonkeyPatch.context() as patch:
         if request.param == "split wherever possible":
-            patch.setattr("bnlang.compiler.tables._SMALL_TANGLED_GRID", 1)
-            patch.setattr("bnlang.compiler.tables.SMALL_GRID", 1)
-            patch.setattr("bnlang.compiler.splitting.SMALL_GRID", 1)
+            patch.setattr("bnlang.compiler.tables.maker._SMALL_TANGLED_GRID", 1)
+            patch.setattr("bnlang.compiler.tables.maker.SMALL_GRID", 1)
+            patch.setattr("bnlang.compiler.tables.splitting.SMALL_GRID", 1)
         yield
 
 

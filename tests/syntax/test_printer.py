@@ -110,14 +110,14 @@ def test_a_syntax_error_is_reported():
 
 
 def test_a_change_of_meaning_is_caught(monkeypatch):
-    monkeypatch.setattr(printer, "_definition", lambda variable: [" ~ 0.1"])
+    monkeypatch.setattr(printer.statements, "_definition", lambda variable: [" ~ 0.1"])
     with pytest.raises(Error, match="without changing its meaning"):
         formatted("var A ~ 0.5")
 
 
-def test_the_deepest_nesting_ends_cleanly():
-    with pytest.raises(Error, match="nested"):
-        formatted("query " + "(a or b and c = 1 + 2 * " * 190 + "x" + ")" * 190)
+def test_the_deepest_nesting_is_formatted():
+    text = "query " + "(a or b and c = 1 - 2 * " * 200 + "x" + ")" * 200
+    assert "".join(formatted(text).split()) == "".join(text.split())
 
 
 # `·` marks a place inside brackets, and `¶` the end of a statement or row.

@@ -1,0 +1,1 @@
+"""The first pass: unrolls loops, instances and imports, and declares every name."""

@@ -1,0 +1,1 @@
+"""The last pass: lowers queries and evidence to formulas over questions."""

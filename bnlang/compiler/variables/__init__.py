@@ -1,0 +1,1 @@
+"""The second and third passes: bind each variable's definition, then build the network."""
