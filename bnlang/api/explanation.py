@@ -45,8 +45,8 @@ class Plan:
         """The plan as `bnlang explain --json` gives it."""
         lists = {"cliques": list(map(list, self.cliques)), "sliced": list(self.sliced)}
         fields = vars(self) | lists | {"notes": list(self.notes)}
-        fields.update(fields.pop("sample_sizes"))
-        return fields
+        del fields["sample_sizes"]
+        return {**fields, **self.sample_sizes}
 
     def __repr__(self) -> str:
         return as_text(self._sheet())

@@ -1,6 +1,8 @@
 """The model: what `load`, `compile` and `from_tables` give."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from os import PathLike
 from pathlib import Path
@@ -10,17 +12,23 @@ from typing import TYPE_CHECKING, Any
 from bnlang import compiler
 from bnlang.api.clique_tree import CliqueTree
 from bnlang.api.explanation import Plan, explain
+from bnlang.api.origin import Origin
 from bnlang.api.prepared import Evidence, PreparedQuery
 from bnlang.api.results import Marginals, Result
 from bnlang.compiler.queries import Ask, Query
 from bnlang.diagnostics import Error, counted, listed
 from bnlang.engines.decision import Planner
+from bnlang.engines.workers import on_cluster
 from bnlang.network import Variable, questions
 from bnlang.network.matching import observations
 from bnlang.planner.budget import budget_of, within_free_memory
 from bnlang.planner.options import Options
 
 if TYPE_CHECKING:
+    import pyarrow
+
+    from bnlang.api.cases.fit_report import FitReport
+    from bnlang.api.cases.prediction import Prediction
     from bnlang.api.conditional_tables import ConditionalTable
     from bnlang.api.drawing import Drawing
     from bnlang.api.tracing import Trace
@@ -37,14 +45,19 @@ class Model:
     `samples`, `time`, `memory`, `seed` and `top`; a query's own `with` wins over them.
     """
 
-    def __init__(self, program: compiler.Program) -> None:
-        self._program = program
+    def __init__(
+        self,
+        program: compiler.Program,
+        origin: Origin | None = None,
+        report: "FitReport | None" = None,
+    ) -> None:
+        self._program, self._origin, self._report = program, origin or Origin(), report
         self._network = program.network
         self._planner = Planner()
         self._prepared = lru_cache(_QUERIES_KEPT)(self._prepare)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self._program,)
+        return Model, (self._program, self._origin, self._report)
 
     def __repr__(self) -> str:
         names = list(self.variables)
@@ -66,13 +79,17 @@ class Model:
 
     def query(self, text: str | Query, evidence: Evidence | None = None, **options: Any) -> Any:
         """Answer one query, such as "P(Weather | Wet)". A repeated text is compiled once."""
+        if "scheduler" in options:
+            with on_cluster(options.pop("scheduler")):
+                return self.query(text, evidence, **options)
         prepared = self._prepared_for(text, options)
         return prepared.run(_NO_EVIDENCE if evidence is None else evidence)
 
     def marginals(self, evidence: Evidence | None = None, **options: Any) -> Marginals:
         """Every variable's posterior: `model.marginals({"Wet": True})["Weather"]["rain"]`."""
-        prepared = self._prepared_for(self._all_marginals, options) if options else self._default
-        return prepared.run(_NO_EVIDENCE if evidence is None else evidence)  # type: ignore[return-value]
+        if options:
+            return self.query(self._all_marginals, evidence, **options)  # type: ignore[no-any-return]
+        return self._default.run(_NO_EVIDENCE if evidence is None else evidence)  # type: ignore[return-value]
 
     def run(self, evidence: Evidence | None = None, **options: Any) -> list[Result]:
         """Answer the file's own queries and asserts, in order."""
@@ -122,21 +139,94 @@ class Model:
         cliques: bool = False,
         **options: Any,
     ) -> "Drawing":
-        """The network with its posteriors, or its junction tree. `evidence` may be text, with `do`."""
+        """The network with its posteriors, or its junction tree. `evidence` may be text."""
         from bnlang.api.drawing import draw
 
-        return draw(self._program, evidence, around, depth, cliques, Options.checked(**options))
+        return draw(self._program, evidence, around, depth, cliques, _checked(options))
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         from bnlang.api.drawing import notebook_bundle
 
         return notebook_bundle(self._program)
 
+    def sample(
+        self, count: int, evidence: Evidence | str | None = None, **options: Any
+    ) -> "pyarrow.Table":
+        """Exact, unweighted draws. `evidence` may be text, with `do`.
+
+        Without a `seed` a fresh one is drawn, and kept in the table's `schema.metadata`.
+        """
+        import pyarrow
+
+        with on_cluster(options.pop("scheduler", None)):
+            return pyarrow.concat_tables(self.sample_batches(count, evidence, **options))
+
+    def sample_batches(
+        self, count: int, evidence: Evidence | str | None = None, **options: Any
+    ) -> Iterator["pyarrow.Table"]:
+        """The rows of `sample`, a few at a time, in bounded memory."""
+        from bnlang.api.cases.sampling import sampled_tables
+
+        self._require_tables()
+        return sampled_tables(self._program, count, evidence, _checked(options))
+
+    def predict(
+        self,
+        cases: Any,
+        targets: Sequence[str] | str,
+        notify: Callable[[str], None] | None = None,
+        **options: Any,
+    ) -> Any:
+        """Each row with its targets' posteriors, and `log_p`: a frame of the kind that came in.
+
+        `cases` may also be a path. `notify` is told of missing columns and impossible rows.
+        """
+        with on_cluster(options.pop("scheduler", None)):
+            return self._prediction(cases, targets, notify, options).as_frame()
+
+    def predict_batches(
+        self,
+        path: str | PathLike[str],
+        targets: Sequence[str] | str,
+        notify: Callable[[str], None] | None = None,
+        **options: Any,
+    ) -> Iterator["pyarrow.Table"]:
+        """The rows of `predict` for a file, a few at a time, in bounded memory."""
+        yield from self._prediction(path, targets, notify, options).tables()
+
+    def fit(
+        self,
+        cases: Any,
+        *,
+        prior: float = 1,
+        hidden: Sequence[str] = (),
+        update: float | None = None,
+        restarts: int | None = None,
+        **options: Any,
+    ) -> "Model":
+        """A new model with the `?` tables learnt from `cases`, and a `report`.
+
+        With `update`, written tables are learnt too, starting from that many earlier cases.
+        """
+        from bnlang.api.cases.fitting import Settings, fit
+
+        settings = Settings(prior, hidden, update, restarts)
+        with on_cluster(options.pop("scheduler", None)):
+            program, learnt, report = fit(
+                self._program, cases, settings, _checked(options), self._origin.learnt
+            )
+        return Model(program, replace(self._origin, learnt=learnt), report)
+
+    @property
+    def report(self) -> "FitReport | None":
+        """Of a model that `fit` made: its log-likelihood, convergence and thin rows."""
+        return self._report
+
     def save(self, path: str | PathLike[str]) -> list[str]:
-        """Write the model in the format of the path's ending. Returns notes on what it cannot keep."""
+        """Write the format that the ending names. Returns notes on what that cannot keep."""
         from bnlang.api.saving import save
 
-        return save(self._program, Path(path))
+        return save(self._program, self._origin, Path(path))
 
     @cached_property
     def _all_marginals(self) -> Query:
@@ -153,10 +243,8 @@ class Model:
                 f"a query must be text, but this is a {type(text).__name__}",
                 hint='write it like model.query("P(Weather)", {"Wet": True})',
             )
-        if isinstance(proposal := options.get("proposal"), Model):
-            options = {**options, "proposal": proposal._network}
         if options:
-            return self._prepared(text, Options.checked(**options))
+            return self._prepared(text, _checked(options))
         return self._prepared(text)
 
     def _prepare(self, text: str | Query, options: Options = _NO_OPTIONS) -> PreparedQuery:
@@ -165,6 +253,18 @@ class Model:
             text = self._all_marginals
         query = self._program.compile_query(text) if isinstance(text, str) else text
         return PreparedQuery(query, self._network, options, self._planner)
+
+    def _prediction(
+        self,
+        cases: Any,
+        targets: Sequence[str] | str,
+        notify: Callable[[str], None] | None,
+        options: Mapping[str, Any],
+    ) -> "Prediction":
+        from bnlang.api.cases.prediction import Prediction
+
+        self._require_tables()
+        return Prediction(self._network, cases, targets, _checked(options), notify)
 
     def _require_tables(self) -> None:
         if not self._network.visible:
@@ -178,16 +278,25 @@ class Model:
             )
 
 
+def _checked(options: Mapping[str, Any]) -> Options:
+    if isinstance(proposal := options.get("proposal"), Model):
+        options = {**options, "proposal": proposal._network}
+    return Options.checked(**options)
+
+
 def load(source: str | PathLike[str], params: Mapping[str, Any] | None = None) -> Model:
     """Read a model from a file in any format, or "std.NAME" from the standard library."""
-    return Model(compiler.load_program(source, params=params))
+    program = compiler.load_program(source, params=params)
+    return Model(program, Origin(Path(source).absolute().parent, deepcopy(dict(params or {}))))
 
 
 def compile(
     text: str, params: Mapping[str, Any] | None = None, base: str | PathLike[str] | None = None
 ) -> Model:
     """Compile `.bn` text. It may import `std.*`, and files only from within the folder `base`."""
-    return Model(compiler.compile_text(text, params=params, base=base))
+    program = compiler.compile_text(text, params=params, base=base)
+    folder = None if base is None else Path(base).absolute()
+    return Model(program, Origin(folder, deepcopy(dict(params or {}))))
 
 
 def from_tables(tables: Mapping[str, Mapping[str, Any]]) -> Model:

@@ -31,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         _drop_stdout()
         return PIPE_CLOSED
     except Exception as error:
-        if os.environ.get("BNLANG_TRACEBACK"):
+        if os.environ.get("BNLANG_TRACEBACK") and not isinstance(error, Error):
             raise
         show_error(_as_user_error(error))
         return FAILED

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from bnlang.diagnostics import Error
@@ -16,6 +17,7 @@ _EXAMPLES = """examples:
 exit status: 0 done; 1 a fault in the model, query or data, or a false assert; 2 wrong usage"""
 
 _MODEL = "a .bn file, a network in another format, or std.NAME"
+_CASES = "a CSV, TSV, Parquet or xlsx file, or a folder of Parquet files"
 
 # The options that mirror `with`: their placeholder and their help.
 QUERY_OPTIONS = {
@@ -25,7 +27,15 @@ QUERY_OPTIONS = {
     "samples": ("N", "stop a sampler after this many samples"),
     "tolerance": ("ERROR", "stop a sampler at this standard error (default: 0.001)"),
     "seed": ("N", "the seed of the random numbers (default: 0)"),
+    "top": ("K", "how many best states mpe and map give (default: 1)"),
+    "chains": ("N", "the chains of a Gibbs sampler (default: 32)"),
+    "burn_in": ("N", "the sweeps that each chain discards (default: 200)"),
+    "thin": ("N", "the sweeps for each sample kept (default: 1)"),
+    "sampled": ("SHARE", "how much a collapsed sampler samples, from 0 to 1"),
+    "damping": ("SHARE", "how much of its old message loopy keeps (default: 0.3)"),
+    "iterations": ("N", "the most that loopy takes (default: 1000)"),
 }
+_COMMON_OPTIONS = ("method", "time", "memory", "samples", "tolerance", "seed")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -55,9 +65,11 @@ def build_parser() -> argparse.ArgumentParser:
         "explain", "queries:explain", "show how each query would be answered, and why"
     )
     _add_queries(explain)
-    explain.add_argument(
-        "--trace", action="store_true", help="run it, and show each step's numbers"
-    )
+    explain.add_argument("--trace", action="store_true", help="run it, and show each step")
+
+    _add_sampling(command("sample", "cases:sample", "draw rows, with a column for each variable"))
+    _add_prediction(command("predict", "cases:predict", "give each row of a table its posterior"))
+    _add_fitting(command("fit", "cases:fit", "learn the ? tables from data, which may have gaps"))
 
     convert = command("convert", "files:convert", "write a model in another format")
     _add_model(convert)
@@ -65,17 +77,13 @@ def build_parser() -> argparse.ArgumentParser:
 
     _add_drawing(command("draw", "drawing:draw", "draw the network with its posteriors"))
 
-    table = command(
-        "table", "tables:table", "print variables' full tables, however they were defined"
-    )
+    table = command("table", "tables:table", "print variables' full tables")
     _add_model(table)
     table.add_argument("variables", metavar="VARIABLE", nargs="*", help="by default, all of them")
     _add_json(table)
 
     fmt = command("fmt", "formatting:fmt", "lay .bn files out in the one canonical way")
-    fmt.add_argument(
-        "files", metavar="FILE", nargs="+", help="a .bn file, a folder, or - for stdin"
-    )
+    fmt.add_argument("files", metavar="FILE", nargs="+", help="a file, a folder, or - for stdin")
     fmt.add_argument("--check", action="store_true", help="change nothing; exit 1 if a file would")
 
     lsp = command("lsp", "serving:lsp", "run the language server, on stdin and stdout")
@@ -83,6 +91,75 @@ def build_parser() -> argparse.ArgumentParser:
 
     command("library", "files:library", "list the models of the standard library")
     return parser
+
+
+def _add_sampling(parser: argparse.ArgumentParser) -> None:
+    _add_model(parser)
+    parser.add_argument("-n", metavar="N", type=_count, required=True, help="how many rows")
+    _add_given(parser)
+    _add_table_output(parser)
+    parser.add_argument("--seed", metavar="N", type=_option("seed"), help="default: a fresh one")
+    _add_query_options(parser, "time", "memory")
+    _add_scheduler(parser)
+
+
+def _add_prediction(parser: argparse.ArgumentParser) -> None:
+    _add_model(parser)
+    parser.add_argument("cases", metavar="CASES", help=_CASES)
+    parser.add_argument(
+        "--target", metavar="VARIABLE", action="append", required=True, help="may be repeated"
+    )
+    _add_table_output(parser)
+    _add_query_options(parser, *_COMMON_OPTIONS)
+    _add_scheduler(parser)
+
+
+def _add_fitting(parser: argparse.ArgumentParser) -> None:
+    _add_model(parser)
+    parser.add_argument("cases", metavar="CASES", help=_CASES)
+    parser.add_argument("-o", "--output", metavar="FITTED", required=True, help="such as fitted.bn")
+    add = partial(parser.add_argument, metavar="N")
+    add(
+        "--prior",
+        type=float,
+        default=1,
+        help="the weight of a uniform prior in each row (default: 1)",
+    )
+    add(
+        "--hidden",
+        metavar="VARIABLE",
+        action="extend",
+        nargs="+",
+        default=[],
+        help="never observed",
+    )
+    add("--update", type=float, help="adjust the written tables too, as if from N earlier cases")
+    add("--restarts", type=_count, help="random starts of EM (default: 8 with hidden variables)")
+    add("--iterations", type=_option("iterations"), help="the most that EM takes (default: 1000)")
+    add(
+        "--tolerance",
+        metavar="GAIN",
+        type=_option("tolerance"),
+        help="stop EM at this gain in log-likelihood for each case (default: 1e-9)",
+    )
+    _add_json(parser)
+    _add_query_options(parser, "memory", "seed")
+    _add_scheduler(parser)
+
+
+def _add_table_output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="a .csv, .tsv or .parquet file (default: CSV on stdout)",
+    )
+
+
+def _add_scheduler(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--scheduler", metavar="ADDRESS", help="spread the work over a Dask cluster"
+    )
 
 
 def _add_drawing(parser: argparse.ArgumentParser) -> None:
@@ -102,7 +179,7 @@ def _add_drawing(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--depth", metavar="N", type=int, default=1, help="how many arcs near is (default: 1)"
     )
-    _add_query_options(parser, *QUERY_OPTIONS)
+    _add_query_options(parser, *_COMMON_OPTIONS)
 
 
 def _add_given(parser: argparse.ArgumentParser) -> None:
@@ -124,6 +201,7 @@ def _add_queries(parser: argparse.ArgumentParser) -> None:
     )
     _add_json(parser)
     _add_query_options(parser, *QUERY_OPTIONS)
+    _add_scheduler(parser)
 
 
 def _add_model(parser: argparse.ArgumentParser) -> None:
@@ -150,7 +228,9 @@ def _add_query_options(parser: argparse.ArgumentParser, *names: str) -> None:
     group = parser.add_argument_group("inference (a query's own `with` wins over these)")
     for name in names:
         placeholder, text = QUERY_OPTIONS[name]
-        group.add_argument(f"--{name}", metavar=placeholder, type=_option(name), help=text)
+        group.add_argument(
+            f"--{name.replace('_', '-')}", metavar=placeholder, type=_option(name), help=text
+        )
 
 
 def query_options(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -168,6 +248,13 @@ def _option(name: str) -> Callable[[str], Any]:
             raise argparse.ArgumentTypeError(message) from None
 
     return convert
+
+
+def _count(text: str) -> int:
+    number = _number_or_text(text)
+    if isinstance(number, str) or not 0 <= number < 1e18 or number % 1:
+        raise argparse.ArgumentTypeError(f"{text} is not a whole number, 0 or more")
+    return int(number)
 
 
 def _number_or_text(text: str) -> float | str:

@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 from bnlang import Error, Model, Truth, load
@@ -18,6 +19,7 @@ from bnlang.cli.terminal import (
     shows_bars,
 )
 from bnlang.diagnostics import counted, printable
+from bnlang.engines.workers import on_cluster
 
 
 def load_model(arguments: Namespace) -> Model:
@@ -52,7 +54,11 @@ class _Batch:
     def __init__(self, arguments: Namespace) -> None:
         self.arguments = arguments
         self.model = load_model(arguments)
-        self.evidence = read_evidence(arguments.evidence, self.model) if arguments.evidence else {}
+        self.evidence = (
+            read_evidence(Path(arguments.evidence), self.model.variables)
+            if arguments.evidence
+            else {}
+        )
         self.succeeded = True
         self._last_was_one_line: bool | None = None
 
@@ -68,12 +74,10 @@ class _Batch:
             arguments.query or self.model.queries or ["marginals(*)"] * bool(self.model.variables)
         )
         if not queries:
-            show_note(
-                f"{arguments.model} has no variables and no queries: it is for other models to import"
-            )
+            show_note(f"{arguments.model} has no variables: it is for other models to import")
         for query in queries:
             try:
-                with progress("working"):
+                with on_cluster(arguments.scheduler), progress("working"):
                     outcome = answer(query, self.evidence, **query_options(arguments))
             except Error as error:
                 self.succeeded = False

@@ -13,13 +13,14 @@ class Source:
 
     name: str
     text: str = field(repr=False)
+    first_line: int = 1  # of a text that is only part of its file
 
     @cached_property
     def line_starts(self) -> list[int]:
         return [0, *(match.end() for match in re.finditer("\n", self.text))]
 
     def line_text(self, line: int) -> str:
-        start = self.line_starts[line - 1]
+        start = self.line_starts[line - self.first_line]
         end = self.text.find("\n", start)
         return self.text[start : end if end >= 0 else None].removesuffix("\r")
 
@@ -37,11 +38,11 @@ class Span(NamedTuple):
 
     @property
     def line(self) -> int:
-        return bisect_right(self.source.line_starts, self.start)
+        return bisect_right(self.source.line_starts, self.start) + self.source.first_line - 1
 
     @property
     def column(self) -> int:
-        return self.start - self.source.line_starts[self.line - 1] + 1
+        return self.start - self.source.line_starts[self.line - self.source.first_line] + 1
 
     def __str__(self) -> str:
         return f"{self.source.name}:{self.line}:{self.column}"

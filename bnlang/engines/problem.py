@@ -69,6 +69,8 @@ class Problem:
 
     def fixed(self, places: Mapping[int, int]) -> "Problem":
         """One slice: each of these variables at that place in its domain."""
+        if not places:
+            return self
         chosen = {variable: (place,) for variable, place in places.items()}
         factors = [
             f if chosen.keys().isdisjoint(f.scope) else _cut(f, chosen) for f in self.factors

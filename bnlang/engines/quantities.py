@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from bnlang.engines.request import Beliefs, Quantity
+from bnlang.engines.request import Beliefs, Quantity, standard_errors
 from bnlang.engines.wide import ARITHMETIC
 from bnlang.network import Array
 
@@ -45,6 +45,14 @@ def entropy_of(beliefs: Beliefs) -> Quantity:
         least = np.minimum(terms(lower), terms(upper)).sum()
         bounds = (least, terms(np.clip(1 / np.e, lower, upper)).sum())  # a term peaks at 1/e
     return _derived(beliefs, lambda values: np.abs(terms(values).sum(axis=-1)), bounds)
+
+
+def log_and_error(beliefs: Beliefs) -> tuple[float, float]:
+    """The log of the total, and its standard error."""
+    assert beliefs.total is not None
+    value, replicates, _ = beliefs.total
+    relative = np.array([float(ARITHMETIC.divide(r, value)) for r in replicates] or [1.0])
+    return float(ARITHMETIC.ln(value)), float(standard_errors(relative))
 
 
 def _derived(

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 from bnlang.diagnostics import Error
 from bnlang.engines.decision import Planner
-from bnlang.engines.exact.template import template_of
+from bnlang.engines.exact.template import Template, template_of
+from bnlang.engines.progress import report
 from bnlang.engines.request import Request
 from bnlang.network.graph import ancestors
 from bnlang.planner.budget import budget_of
 from bnlang.planner.cost import Cost
 from bnlang.planner.options import Options
-from bnlang.planner.plan import Plan
 
 if TYPE_CHECKING:
     from bnlang.engines.exact.circuit import Circuit
@@ -72,21 +72,8 @@ class Reuse:
     def _compiled(self) -> "Circuit | None":
         always = self._always or frozenset()
         template = template_of(self.request, always, frozenset() if always else self._observable())
-        budget = budget_of(self.options)
-        seconds = min(budget.seconds, _MOST_SECONDS)
-        method = (self.options.method or "auto").replace("auto", "exact")
-        task = template.task()
-        if method == "enumeration" or (method == "polytree" and task.last & task.maximised):
-            return None
-        try:
-            plan = self.planner.plan(task, method, Cost(seconds, budget.peak_bytes), _EXPECTED_USES)
-        except Error:  # a loop that the evidence had cut, and that a polytree cannot have
-            return None
-        if not self._is_worth_wiring(plan, budget):
-            return None
-        from bnlang.engines.exact.circuit import Circuit
-
-        return Circuit(template, plan)
+        # An open template can be far wider than the network with its evidence absorbed.
+        return compile_circuit(template, self.options, self.planner, 0.3 + 20 * self._dense_seconds)
 
     def _observable(self) -> frozenset[int]:
         """What has been observed so far, widened so that the next run is likely to fit."""
@@ -97,12 +84,28 @@ class Reuse:
             return frozenset(network.visible)
         return frozenset(network.visible).intersection(near)
 
-    def _is_worth_wiring(self, plan: Plan, budget: Cost) -> bool:
-        if not plan.fits or plan.sliced or plan.schedule is None:
-            return False
-        # An open template can be far wider than the network with its evidence absorbed.
-        return (
-            sum(step.layout.products for step in plan.schedule.steps) <= _MOST_PRODUCTS
-            and sum(plan.schedule.entries) * _BYTES_PER_ENTRY <= budget.peak_bytes
-            and plan.cost.seconds <= 0.3 + 20 * self._dense_seconds
-        )
+
+def compile_circuit(
+    template: Template, options: Options, planner: Planner, most_seconds: float = _MOST_SECONDS
+) -> "Circuit | None":
+    """None if it would not fit the budget, or a dense run of it would pass `most_seconds`."""
+    budget, task = budget_of(options), template.task()
+    method = (options.method or "auto").replace("auto", "exact")
+    # These two may maximise over a variable's indicator only after summing around it.
+    if task.maximised and (method == "enumeration" or (method == "polytree" and task.last)):
+        return None
+    try:
+        share = Cost(min(budget.seconds, _MOST_SECONDS), budget.peak_bytes)
+        plan = planner.plan(task, method, share, _EXPECTED_USES)
+    except Error:  # a loop that evidence would cut, and that a polytree cannot have
+        return None
+    schedule = plan.schedule
+    if not plan.fits or plan.sliced or schedule is None or plan.cost.seconds > most_seconds:
+        return None
+    products = sum(step.layout.products for step in schedule.steps)
+    if products > _MOST_PRODUCTS or sum(schedule.entries) * _BYTES_PER_ENTRY > budget.peak_bytes:
+        return None
+    report("compiling")
+    from bnlang.engines.exact.circuit import Circuit
+
+    return Circuit(template, plan)

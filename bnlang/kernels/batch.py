@@ -1,7 +1,8 @@
-"""Runs a circuit on many cases at once. Cases are the innermost axis, so each term is vector code."""
+"""Runs a circuit on many cases at once: they are the innermost axis, so each term is vector code."""
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from bnlang.kernels.arrays import Cells, Floats, Ints
 from bnlang.kernels.circuit import CELL, GROUP_END, GROUP_START, out_of_range, posterior
@@ -20,7 +21,7 @@ def posteriors(
     constants: Floats,
     memory: Floats,
     first_rows: Ints,
-    cases: Ints,
+    cases: NDArray[np.int32],
     results: Floats,
     totals: Floats,
 ) -> None:

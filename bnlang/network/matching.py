@@ -3,7 +3,7 @@
 import math
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from decimal import Decimal, InvalidOperation
 from functools import lru_cache
 
@@ -55,7 +55,7 @@ def variable_named(network: Network, name: object) -> int:
     if name in positions:
         return positions[name]
     names = list(positions)
-    matches = near_spellings(str(name), names)
+    matches = _by_spelling(tuple(names)).get(spelling_of(str(name)), [])
     if len(matches) == 1:
         return positions[names[matches[0]]]
     raise Error(f"there is no variable {name}", hint=suggest(str(name), names, "variables"))
@@ -69,7 +69,7 @@ def state_of(variable: Variable, value: object) -> int | None:
     text = str(value)
     if text in states and (isinstance(value, str) or text != "nan"):
         return states.index(text)
-    spelling = _spelling(text)
+    spelling = spelling_of(text)
     if variable.is_bool:
         spelling = _TRUTHS.get(spelling, spelling)
     matches = _by_spelling(states).get(spelling, [])
@@ -91,21 +91,16 @@ def state_of(variable: Variable, value: object) -> int | None:
     )
 
 
-def near_spellings(text: str, candidates: Sequence[str]) -> list[int]:
-    """The candidates that differ from `text` only in case, outer spaces or a number's spelling."""
-    spelling = _spelling(text)
-    return [place for place, other in enumerate(candidates) if _spelling(other) == spelling]
-
-
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=512)
 def _by_spelling(states: tuple[str, ...]) -> dict[str | Decimal, list[int]]:
     places: dict[str | Decimal, list[int]] = {}
     for place, state in enumerate(states):
-        places.setdefault(_spelling(state), []).append(place)
+        places.setdefault(spelling_of(state), []).append(place)
     return places
 
 
-def _spelling(text: str) -> str | Decimal:
+def spelling_of(text: str) -> str | Decimal:
+    """The same for texts that differ only in case, outer spaces or a number's spelling."""
     folded = unicodedata.normalize("NFC", text.strip()).casefold()
     try:
         number = Decimal(folded)

@@ -31,10 +31,7 @@ class Layout(NamedTuple):
     rows: int
     inner: int
     columns: int
-
-    @property
-    def products(self) -> int:
-        return self.batch * self.rows * self.inner * self.columns
+    products: int
 
 
 @lru_cache(maxsize=1 << 14)
@@ -70,4 +67,5 @@ def layout_of(left: Shape, right: Shape, twins: Shape, summed: tuple[bool, ...])
         rows=m,
         inner=s,
         columns=n,
+        products=b * m * s * n,
     )

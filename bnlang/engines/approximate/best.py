@@ -13,8 +13,8 @@ from bnlang.engines.approximate.proposal import in_logs
 from bnlang.engines.approximate.search import beam_search
 from bnlang.engines.approximate.weighting import elimination_order
 from bnlang.engines.problem import NoWeight, Problem, reduce_network
-from bnlang.engines.request import Beliefs, How, Ranking, Request, standard_errors
-from bnlang.engines.wide import ARITHMETIC
+from bnlang.engines.quantities import log_and_error
+from bnlang.engines.request import Beliefs, How, Ranking, Request
 from bnlang.network.matching import findings_of
 from bnlang.planner.cost import Cost
 
@@ -35,7 +35,7 @@ def best_found(
     candidates, log_bound = _candidates(problem, request, top, budget)
     plain = replace(request, maximised=())
     whole = weigh(plain, budget.seconds / 3)
-    log_whole, whole_error = _log_and_error(whole)
+    log_whole, whole_error = log_and_error(whole)
     rows = []
     for states in candidates:
         findings = findings_of(request.network, dict(zip(request.maximised, states)))
@@ -46,7 +46,7 @@ def best_found(
             )
         except NoWeight:
             continue
-        log_part, part_error = _log_and_error(part)
+        log_part, part_error = log_and_error(part)
         rows.append((min(0.0, log_part - log_whole), math.hypot(whole_error, part_error), states))
     if not rows:
         hint = "raise time or memory, or ask about fewer variables"
@@ -77,11 +77,3 @@ def _candidates(
         places = dict(zip((site.variable for site in sites), beam.states[:, column].tolist()))
         candidates.append([problem.domain(v)[places.get(v, 0)] for v in request.maximised])
     return candidates, max(beam.log_best_left_out, float(beam.log_weights.max(initial=-np.inf)))
-
-
-def _log_and_error(beliefs: Beliefs) -> tuple[float, float]:
-    """The log of the total, and its standard error."""
-    assert beliefs.total is not None
-    value, replicates, _ = beliefs.total
-    relative = np.array([float(ARITHMETIC.divide(r, value)) for r in replicates] or [1.0])
-    return float(ARITHMETIC.ln(value)), float(standard_errors(relative))

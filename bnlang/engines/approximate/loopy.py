@@ -67,7 +67,8 @@ class _Propagation:
         self.problem = problem
         sizes = problem.sizes
         self.starts = dict(zip(sizes, np.cumsum([0, *sizes.values()]).tolist()))
-        factors, edges, numbers = [], [], [np.zeros(0)]
+        edges: list[tuple[int, int, int]] = []
+        factors, numbers = [], [np.zeros(0)]
         offset = length = 0
         self.log_scale = self.log_factors = 0.0
         for scope, table, _ in problem.factors:
@@ -103,7 +104,7 @@ class _Propagation:
         return self.beliefs[self.starts[variable] :][: self.problem.sizes[variable]]
 
     def marginal(self, variable: int) -> Array:
-        weights = np.exp(self._logs(variable) - self._logs(variable).max())
+        weights: Array = np.exp(self._logs(variable) - self._logs(variable).max())
         return weights / float(weights.sum())
 
     def log_total(self) -> float:

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from bnlang.engines.exact.circuit import Circuit
 from bnlang.engines.wide import Wide
@@ -44,14 +46,14 @@ class Batch:
         ) * _SECONDS_PER_TERM
         self.seconds_per_case = self.seconds_per_lone_case / (2 if self.has_lanes else 1)
 
-    def run(self, cases: Ints) -> tuple[Array, Array]:
+    def run(self, cases: NDArray[Any]) -> tuple[Array, Array]:
         """Each case's posteriors, as a column, and its log total. An impossible case has zeros."""
         circuit, wiring, count = self.circuit, self.circuit.wiring, cases.shape[1]
         results, totals = np.empty((len(circuit.outputs), count)), np.full(count, np.nan)
         if self.has_lanes and circuit.fits_floats:
             memory = np.zeros((2, wiring.cell_count, min(self.lanes, count)))
             program = (wiring.segments, wiring.code, circuit.inputs, circuit.outputs, circuit.root)
-            cases = np.ascontiguousarray(cases)
+            cases = np.ascontiguousarray(cases, np.int32)
             posteriors(*program, wiring.constants, memory, self.first_rows, cases, results, totals)
         with np.errstate(divide="ignore"):
             log_totals = np.log(totals)

@@ -7,13 +7,13 @@ up, each entry reached lists its best keys. The slack grows until enough states 
 import heapq
 import itertools
 import math
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bnlang.engines.exact.keys import Keys, Scored, first_of, tie_margin
-from bnlang.engines.exact.passes import run_slices
+from bnlang.engines.exact.passes import over_slices
 from bnlang.engines.exact.tables import Table
 from bnlang.engines.problem import Problem
 from bnlang.planner.layout import Layout, Shape
@@ -27,17 +27,24 @@ _UNCHOSEN: list[Scored] = [(0.0, 0)]
 
 
 def best_states(problem: Problem, plan: Plan, keys: Keys, top: int) -> list[Scored]:
-    assert plan.schedule is not None
     found: list[Scored] = []
-    for part, tables in run_slices(problem, plan, keep_all=True):
-        root = tables[plan.schedule.root]
-        weight = float(root.logs()) + root.shift
-        if weight > -math.inf:
-            tracer = _Tracer(part, plan.schedule, tables, keys, tie_margin(weight))
-            fixed = keys.of_fixed(part)
-            found += [(loss - weight, fixed + key) for loss, key in tracer.best(top)]
-            found = first_of(found, top, tie_margin(weight))
+    for more in over_slices(problem, plan, partial(_best_of_slice, keys=keys, top=top)):
+        if more:
+            found = first_of(found + more, top, tie_margin(more[0][0]))
     return found
+
+
+def _best_of_slice(
+    problem: Problem, schedule: Schedule, tables: list[Table], keys: Keys, top: int
+) -> list[Scored]:
+    weight = float(tables[schedule.root].logs()) + tables[schedule.root].shift
+    if weight == -math.inf:
+        return []
+    tracer, fixed = (
+        _Tracer(problem, schedule, tables, keys, tie_margin(weight)),
+        keys.of_fixed(problem),
+    )
+    return [(loss - weight, fixed + key) for loss, key in tracer.best(top)]
 
 
 class _Tracer:

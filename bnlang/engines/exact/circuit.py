@@ -1,5 +1,6 @@
 """A compiled plan: answers one request for any observations, in microseconds on a small model."""
 
+import copy
 import math
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
@@ -37,14 +38,16 @@ class Circuit:
         self.request = request = template.request
         self.how = How(plan.method)
         self.always, self.observable = template.always, template.observable
-        groups = sorted({*template.indicators.values(), *((v,) for v in template.observable)})
+        observable = [(variable,) for variable in sorted(template.observable)]
+        groups = list(dict.fromkeys([*observable, *template.indicators.values()]))
         self.first_row = dict(zip(groups, starts_of(request.network, groups).tolist()))
-        self.inputs = self._ports_of(groups)
+        self.inputs = self._ports_of(observable)  # the other indicators stay as they start
+        first_free = _FIRST_INPUT + int(starts_of(request.network, groups)[-1])
         inputs = {
             slot: self._cells_left(template, scope) for slot, scope in template.indicators.items()
         }
         tables = starting_tables(template.problem, plan.schedule)
-        self.wiring = wiring = wire(plan.schedule, tables, inputs, len(self.inputs) + _FIRST_INPUT)
+        self.wiring = wiring = wire(plan.schedule, tables, inputs, first_free)
         self.roots = _ports(wiring.root.ravel(), np.array([0, wiring.root.size]))
         self.root = int(wiring.root) if template.is_backward else -1
         self.outputs = self._outputs(template, plan.schedule.scopes[plan.schedule.root])
@@ -53,9 +56,22 @@ class Circuit:
         # A variable with one state left may be in no maximum. The last place is for the weight.
         first_states = [template.problem.domain(v)[0] for v in sorted(request.maximised)]
         self.first_states = np.array([*first_states, 0], float)
-        positive = wiring.constants[wiring.constants > 0]
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        positive = self.wiring.constants[self.wiring.constants > 0]
         self.fits_floats = bool(positive.min() >= SMALLEST and positive.max() <= LARGEST)
         self._spare_memory: list[Array] = []
+
+    def with_tables(self, entries: Array) -> "Circuit":
+        """A circuit in which the first wanted scopes hold these tables, end to end."""
+        cells, twin = self.outputs[: len(entries), CELL], copy.copy(self)
+        constants, logs = self.wiring.constants.copy(), self.wiring.log2_constants.copy()
+        with np.errstate(divide="ignore"):
+            constants[cells], logs[cells] = entries, np.log2(entries)
+        twin.wiring = self.wiring._replace(constants=constants, log2_constants=logs)
+        twin._start_afresh()
+        return twin
 
     def _cells_left(self, template: Template, scope: Scope) -> Cells:
         """The indicators of the states that the problem still has."""
@@ -121,7 +137,7 @@ class Circuit:
         return exact_beliefs(self.how, self.request, weights.total(), weights)
 
     def run_in_logs(self, findings: Ints) -> tuple[Array, float]:
-        """The outputs, not normalised, and the total: as logarithms to base 2 that leave out the shift."""
+        """The outputs, not normalised, and the total, as log2 without the shift."""
         wiring = self.wiring
         logs, derivatives, scratch = np.zeros(self._memory_shape())
         logs[: len(wiring.log2_constants)] = wiring.log2_constants

@@ -1,9 +1,10 @@
 """Runs a plan's steps with NumPy, slice by slice, and gathers the beliefs."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from decimal import Decimal
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,24 +14,24 @@ from bnlang.engines.problem import NoWeight, Problem
 from bnlang.engines.progress import report
 from bnlang.engines.request import Beliefs, How, Quantity, Request
 from bnlang.engines.wide import ARITHMETIC, Wide
+from bnlang.engines.workers import streamed
 from bnlang.network import Scope
 from bnlang.planner.cost import last_reads
 from bnlang.planner.plan import Plan
 from bnlang.planner.schedule import Schedule
+
+Outcome = TypeVar("Outcome")
+Reader = Callable[[Problem, Schedule, list[Table]], Outcome]  # of a slice with its slots filled
 
 _WORTH_A_REPORT = 1 << 20  # products
 _DROPPED = Table(np.zeros(0), 0, 1, 1)
 
 
 def sum_out(problem: Problem, plan: Plan, request: Request) -> Beliefs:
-    total, weights = Decimal(0), None
-    for part, tables in run_slices(problem, plan, keep_all=False):
-        schedule = plan.schedule
-        assert schedule is not None
-        total = ARITHMETIC.add(total, tables[schedule.root].wide().total())
-        found = _laid_out(part, schedule, tables, request)
-        weights = found if weights is None else weights.plus(found)
-    assert weights is not None
+    parts = over_slices(problem, plan, partial(_weights, request=request))
+    total, weights = next(parts)
+    for more_total, more in parts:
+        total, weights = ARITHMETIC.add(total, more_total), weights.plus(more)
     return exact_beliefs(How(plan.method), request, total, weights)
 
 
@@ -45,30 +46,51 @@ def exact_beliefs(how: How, request: Request, total: Decimal, weights: Wide) -> 
     return Beliefs(how, posteriors.floats(), far_logs=posteriors.logs() if has_tiny else None)
 
 
+def over_slices(problem: Problem, plan: Plan, read: Reader[Outcome]) -> Iterator[Outcome]:
+    """What `read` makes of each slice. On a cluster, the slices are spread over the workers."""
+    work = partial(_read_slice, problem, plan, read)
+    slices = enumerate(_slices(problem, plan))
+    return streamed(work, slices, one_at_a_time=True) if plan.sliced else map(work, slices)
+
+
 def run_slices(
     problem: Problem, plan: Plan, keep_all: bool
 ) -> Iterator[tuple[Problem, list[Table]]]:
-    """Each slice with its slots filled. The tables of one are dropped before the next is run."""
+    """Each slice with its slots filled."""
+    for number, part in enumerate(map(problem.fixed, _slices(problem, plan))):
+        yield part, _filled(part, plan, number, keep_all)
+
+
+def _slices(problem: Problem, plan: Plan) -> Iterator[dict[int, int]]:
+    for places in itertools.product(*(range(problem.sizes[v]) for v in plan.sliced)):
+        yield dict(zip(plan.sliced, places))
+
+
+def _read_slice(
+    problem: Problem, plan: Plan, read: Reader[Outcome], unit: tuple[int, dict[int, int]]
+) -> Outcome:
+    assert plan.schedule is not None
+    number, places = unit
+    part = problem.fixed(places)
+    return read(part, plan.schedule, _filled(part, plan, number, bool(plan.task.maximised)))
+
+
+def _filled(problem: Problem, plan: Plan, slices_done: int, keep_all: bool) -> list[Table]:
     schedule = plan.schedule
     assert schedule is not None
-    last = last_reads(schedule, keep_all)
-    work = sum(step.layout.products for step in schedule.steps) * plan.slices
-    done = 0
-    for places in itertools.product(*(range(problem.sizes[v]) for v in plan.sliced)):
-        part = problem.fixed(dict(zip(plan.sliced, places))) if places else problem
-        tables = starting_tables(part, schedule)
-        for place, step in enumerate(schedule.steps):
-            left, right, out, layout, _ = step
-            tables[out] = run_step(step, tables[left], tables[right])
-            if last[left] == place:
-                tables[left] = _DROPPED
-            if last[right] == place:
-                tables[right] = _DROPPED
-            done += layout.products
-            if layout.products > _WORTH_A_REPORT or not place % 1024:
-                report(plan.method.replace("_", " "), done / work)
-        yield part, tables
-        tables.clear()
+    last, tables = last_reads(schedule, keep_all), starting_tables(problem, schedule)
+    work, done = sum([step.layout.products for step in schedule.steps]), 0
+    for place, step in enumerate(schedule.steps):
+        left, right, out, layout, _ = step
+        tables[out] = run_step(step, tables[left], tables[right])
+        if last[left] == place:
+            tables[left] = _DROPPED
+        if last[right] == place:
+            tables[right] = _DROPPED
+        done += layout.products
+        if layout.products > _WORTH_A_REPORT or not place % 1024:
+            report(plan.method.replace("_", " "), (slices_done + done / work) / plan.slices)
+    return tables
 
 
 def starting_tables(problem: Problem, schedule: Schedule) -> list[Table]:
@@ -98,7 +120,10 @@ def widened(problem: Problem, table: NDArray[Any], held: Scope, scope: Scope) ->
     return full.ravel()
 
 
-def _laid_out(problem: Problem, schedule: Schedule, tables: list[Table], request: Request) -> Wide:
+def _weights(
+    problem: Problem, schedule: Schedule, tables: list[Table], request: Request
+) -> tuple[Decimal, Wide]:
+    """The total weight, and that of each state of each wanted scope, end to end."""
     starts = request.starts
     parts = []
     shifts = np.array([tables[slot].shift for slot in schedule.outputs], np.int64)
@@ -109,4 +134,4 @@ def _laid_out(problem: Problem, schedule: Schedule, tables: list[Table], request
             values, exponent = Wide.from_log2(values)
             exponents[starts[place] : starts[place + 1]] += widened(problem, exponent, held, scope)
         parts.append(widened(problem, values, held, scope))
-    return Wide.of(np.concatenate([*parts, []]), exponents)
+    return tables[schedule.root].wide().total(), Wide.of(np.concatenate([*parts, []]), exponents)

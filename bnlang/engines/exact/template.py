@@ -1,5 +1,6 @@
 """A request with its evidence left open, so that one plan serves many observations."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from bnlang.engines.problem import Problem, reduce_network
 from bnlang.engines.request import Request
 from bnlang.network import Factor, Scope
+from bnlang.network.graph import ancestors
 from bnlang.planner.task import Task
 
 
@@ -36,10 +38,20 @@ class Template:
         return self.problem.task(() if self.is_backward else wanted, maximised)
 
 
-def template_of(request: Request, always: frozenset[int], sometimes: frozenset[int]) -> Template:
-    """Runs will observe all of `always` and any of `sometimes`."""
+def template_of(
+    request: Request, always: frozenset[int], sometimes: frozenset[int], learnt: Sequence[int] = ()
+) -> Template:
+    """Runs will observe all of `always` and any of `sometimes`.
+
+    The tables of `learnt` are inputs too. Their families must be among the wanted scopes.
+    """
     observable = always | sometimes
-    problem = reduce_network(request.network, request.findings, [*request.targets, *observable])
+    network, needed = request.network, [*request.targets, *sorted(observable)]
+    problem = reduce_network(network, request.findings, needed)
+    # A problem's first factors are the tables of these variables.
+    slots = {v: slot for slot, v in enumerate(ancestors(network, needed))} if learnt else {}
+    indicators = {slots[variable]: network.conditionals[variable].scope for variable in learnt}
+    tables = set(indicators.values())
     problem, originals = _with_copies(problem, always)
     if not request.needs_total:
         near, apart = problem.split(request.targets)
@@ -49,10 +61,13 @@ def template_of(request: Request, always: frozenset[int], sometimes: frozenset[i
     is_lone = len(request.wanted) == 1
     read = [(v,) for v in request.targets if v in always or not request.wanted]
     scopes = [*(() if is_lone else request.wanted), *read, *((variable,) for variable in seen)]
-    placed = [(s, tuple(v for v in s if len(problem.domain(v)) > 1)) for s in dict.fromkeys(scopes)]
+    placed = [
+        (s, tuple(v for v in s if len(problem.domain(v)) > 1))
+        for s in dict.fromkeys(scopes)
+        if s not in tables
+    ]
     placed += [((originals[copy],), (copy,)) for copy in problem.free(originals)]
     factors = list(problem.factors)
-    indicators = {}
     for scope, free in placed:
         indicators[len(factors)] = scope
         shape = [size for size in map(len, map(problem.domain, scope)) if size > 1]

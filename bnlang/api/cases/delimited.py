@@ -1,0 +1,168 @@
+"""CSV and TSV files, read by Arrow with every cell as text."""
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from bnlang import diagnostics
+from bnlang.api.cases.header import ROWS_SEARCHED, find_header
+from bnlang.api.cases.source import Piece, Source, Spelling
+from bnlang.diagnostics import Error, Span, counted
+
+_SEPARATORS = ",;\t|"
+_HEAD_BYTES = 1 << 20
+_BLOCK_BYTES = 1 << 22
+_DECIMAL_COMMA = re.compile(r"\s*-?\d+,\d+\s*")
+_SAVE_AS_UTF8 = 'save it as "CSV UTF-8", or give the .xlsx file itself'
+
+
+class DelimitedSource(Source):
+    """Empty lines are no cases, nor are rows of empty cells at the end."""
+
+    def __init__(self, path: Path, expected: Collection[str]) -> None:
+        self.path, self.name = path, str(path)
+        with pa.input_stream(str(path)) as stream:
+            head = stream.read(_HEAD_BYTES)
+        if b"\0" in head:
+            raise Error(f"{path} is not UTF-8 text", hint=_SAVE_AS_UTF8)
+        lines = io.StringIO(head.decode("utf-8-sig", "replace"), newline="").readlines()
+        self._bytes_per_row = len(head) / max(len(lines), 1)
+        heads = {separator: _first_rows(lines, separator) for separator in _SEPARATORS}
+        headers = {s: find_header([row for _, row in rows], expected) for s, rows in heads.items()}
+        self.separator = max(headers, key=headers.__getitem__)
+        rows = heads[self.separator][headers[self.separator].row :]
+        if not headers[self.separator].filled:
+            raise Error(f"{path} is empty")
+        self.header_lines, names = rows[0]
+        if "\ufffd" in "".join(names):
+            raise Error(f"{path} is not UTF-8 text", hint=_SAVE_AS_UTF8)
+        # Some programs end every row but the header with a separator.
+        first = next((row for _, row in rows[1:] if "".join(row).strip()), names)
+        spare = first[len(names) :]
+        self.names = names if "".join(spare).strip() else names + [""] * len(spare)
+        has_commas = any(_DECIMAL_COMMA.fullmatch(cell) for _, row in rows for cell in row)
+        self.spelling = Spelling(is_comma_decimal=self.separator == ";" and has_commas)
+
+    def pieces(self, columns: Sequence[int] | None = None) -> Iterator[Piece]:
+        done, waiting = (
+            0,
+            pa.Table.from_arrays([pa.array([], pa.string())] * len(self.names), self.names),
+        )
+        for batch in self._batches():
+            table = pa.concat_tables(
+                [waiting, pa.Table.from_batches([batch.rename_columns(self.names)])]
+            )
+            filled = _rows_before_trailing_blanks(table)
+            if filled:
+                yield Piece(done, table.slice(0, filled))
+            done, waiting = done + filled, table.slice(filled)
+        if not done:
+            yield Piece(0, waiting.slice(0, 0))
+
+    def share_done(self, rows: int) -> float | None:
+        if self.path.suffix.lower() == ".gz":
+            return None
+        return min(1.0, rows * self._bytes_per_row / self.path.stat().st_size)
+
+    def _batches(self) -> Iterator[pa.RecordBatch]:
+        numbered = [str(place) for place in range(len(self.names))]
+        try:
+            yield from pyarrow.csv.open_csv(
+                str(self.path),
+                pyarrow.csv.ReadOptions(
+                    use_threads=False,
+                    skip_rows=self.header_lines,
+                    column_names=numbered,
+                    block_size=_BLOCK_BYTES,
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.separator,
+                    newlines_in_values=True,
+                    invalid_row_handler=self._skip_if_blank,
+                ),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(numbered, pa.string())),
+            )
+        except pa.ArrowInvalid as error:
+            if next(self._records(), None):  # a header alone is a table of no cases
+                raise self._malformed(error) from None
+
+    def _skip_if_blank(self, row: Any) -> str:
+        return "error" if row.text.replace(self.separator, "").strip() else "skip"
+
+    def _malformed(self, error: Exception) -> Error:
+        for line, text, cells in self._records():
+            if "\ufffd" in text:
+                start = text.index("\ufffd")
+                return Error(
+                    "this is not UTF-8 text", self._span(line, text, start, 1), _SAVE_AS_UTF8
+                )
+            if len(cells) != len(self.names):
+                message = f"this row has {counted(len(cells), 'cell')}, but the header has {len(self.names)}"
+                hint = f"give each row one cell for each column, and quote a cell that holds {self.separator!r}"
+                return Error(message, self._span(line, text, 0, len(text)), hint)
+        return Error(f"cannot read {self.path}: {str(error)[:200]}")
+
+    def where(self, row: int, column: int | None) -> tuple[str, Span | None]:
+        for line, text, cells in itertools.islice(self._records(), row, row + 1):
+            start = 0
+            for cell in cells[: column or 0]:
+                start = text.find(self.separator, text.find(cell, start) + len(cell)) + 1
+            length = len(text) if column is None else len(cells[column])
+            return f"row {row + 1}", self._span(line, text, start, length)
+        return super().where(row, column)
+
+    def _records(self) -> Iterator[tuple[int, str, list[str]]]:
+        """Each case's first line, that line's text, and its cells. This slow way is for errors."""
+        with io.TextIOWrapper(
+            pa.input_stream(str(self.path)), "utf-8-sig", "replace", newline=""
+        ) as file:
+            seen: list[str] = []
+            lines = itertools.islice(file, self.header_lines, None)
+            reader = csv.reader(
+                (seen.append(text) or text for text in lines), delimiter=self.separator
+            )  # type: ignore[func-returns-value]
+            try:
+                for cells in reader:
+                    if cells and (len(cells) == len(self.names) or "".join(cells).strip()):
+                        yield (
+                            self.header_lines + reader.line_num - len(seen) + 1,
+                            seen[0].rstrip("\r\n"),
+                            cells,
+                        )
+                    seen.clear()
+            except csv.Error:
+                line = self.header_lines + reader.line_num - len(seen) + 1
+                span = self._span(line, seen[0].rstrip("\r\n"), 0, len(seen[0]))
+                raise Error("a cell in this row never ends", span, "close its quotes") from None
+
+    def _span(self, line: int, text: str, start: int, length: int) -> Span:
+        return Span(diagnostics.Source(self.name, text, line), start, start + length)
+
+
+def _first_rows(lines: list[str], separator: str) -> list[tuple[int, list[str]]]:
+    """Each with the number of its last line."""
+    reader, rows = csv.reader(lines, delimiter=separator), []
+    try:
+        for row in itertools.islice(reader, ROWS_SEARCHED):
+            rows.append((reader.line_num, row))
+    except csv.Error:  # with the wrong separator, a quote may never close
+        pass
+    return rows
+
+
+def _rows_before_trailing_blanks(table: pa.Table) -> int:
+    if not len(table) or any(column[-1].as_py().strip() for column in table.columns):
+        return len(table)
+    lengths = [
+        pc.utf8_length(pc.utf8_trim_whitespace(column)).to_numpy() for column in table.columns
+    ]
+    return int(np.flatnonzero(np.any(lengths, axis=0)).max(initial=-1)) + 1
