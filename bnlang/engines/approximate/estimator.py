@@ -16,6 +16,7 @@ from numpy.random import SFC64, Generator
 
 from bnlang.diagnostics import Error
 from bnlang.engines.approximate.choice import tolerance_of
+from bnlang.engines.approximate.recording import Run, current_recording
 from bnlang.engines.progress import report
 from bnlang.engines.request import Beliefs, How, Quantity, Request, standard_errors
 from bnlang.engines.wide import ARITHMETIC
@@ -124,6 +125,7 @@ class Estimator:
                 units = [Unit((self.seed, turn, g), n, states[g]) for g, n in enumerate(counts)]
                 found, states = map(list, zip(*run_all(units)))
                 self._add(found)
+                self._record(units[0])
                 done, now = self._share_done(), time.perf_counter()
                 if self.tallies[0].samples * len(units) >= self.most_samples:
                     break
@@ -152,6 +154,12 @@ class Estimator:
             while len(self.earlier) > 1 and self.earlier[1][0].samples <= 1.2 * half:
                 self.earlier.pop(0)
         self.tallies = [old.plus(new) for old, new in zip(self.tallies, found)]
+
+    def _record(self, unit: Unit) -> None:
+        if (recording := current_recording()) is not None:
+            run = recording.setdefault(self, Run(self.request, self.sampler, unit, []))
+            if self._whole().effective > 1:
+                run.add_round(self._beliefs())
 
     def _whole(self) -> Tally:
         whole = NO_SAMPLES
