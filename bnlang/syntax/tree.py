@@ -4,7 +4,7 @@ Long runs (`a + b + ...`, `else if`) are flat, so the depth of a tree follows it
 Nodes are never changed once built; they are not frozen only because that slows the parser.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -347,6 +347,15 @@ def children(node: Node) -> Iterator[Node]:
             yield value
         elif type(value) is tuple:
             yield from (item for item in value if isinstance(item, Node))
+
+
+def broken_spans(nodes: Iterable[Node]) -> Iterator[Span]:
+    """The text under `nodes` that was skipped for a syntax error."""
+    for node in nodes:
+        if isinstance(node, Broken):
+            yield node.span
+        elif isinstance(node, Var | Factor | Gate | Table | Evidence | Template | Loop | Block):
+            yield from broken_spans(children(node))
 
 
 def head_of(reference: Reference) -> Name:

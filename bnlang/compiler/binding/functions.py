@@ -15,6 +15,7 @@ _VALUE_FUNCTIONS: dict[str, int | None] = {
     **dict.fromkeys(("min", "max", "any", "all", "count", "sum")),
     "near": 3,
 }
+FUNCTIONS = (*_VALUE_FUNCTIONS, *DISTRIBUTION_FORMS, *QUESTIONS, *EVIDENCE_FORMS)
 _PLACES: dict[type, str] = {
     tree.ListLiteral: "a list is a distribution, but a single value is needed here",
     tree.MapLiteral: "a map is a distribution, but a single value is needed here",
@@ -50,8 +51,7 @@ def check_function(call: tree.Call) -> None:
     if name in GATES:
         raise CompileError(f"{name} takes rows", span, f"write {name} {{ Cause -> 0.8 }}")
     if name not in _VALUE_FUNCTIONS:
-        known = [*_VALUE_FUNCTIONS, *DISTRIBUTION_FORMS, *QUESTIONS, *EVIDENCE_FORMS]
-        hint = suggest(name, known, "functions")
+        hint = suggest(name, FUNCTIONS, "functions")
         if name.lower() == "bernoulli":
             hint = "write the probability alone: var X ~ 0.3"
         raise CompileError(f"there is no function {name}", call.function.span, hint)

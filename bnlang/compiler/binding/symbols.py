@@ -129,6 +129,9 @@ class Watch(Protocol):
     def note_owner(self, word: tree.Node, owner: str, of: Type | None) -> None:
         """A state of `owner` would fit where the word stands, whether or not it is one."""
 
+    def note_listing(self, listing: tree.SetLiteral, of: Type) -> None:
+        """The set was read as a type, so its words declare states."""
+
 
 class Names:
     """Every declaration of a model, by full name."""

@@ -25,7 +25,10 @@ class TypeReader(Resolver):
             case tree.Binary(operator=".."):
                 return self.names.intern(self._integer_type(expression, context))
             case tree.SetLiteral():
-                return self.names.intern(self._listed_type(expression, context))
+                listed = self.names.intern(self._listed_type(expression, context))
+                if self.names.watch:
+                    self.names.watch.note_listing(expression, listed)
+                return listed
             case tree.Call(function=tree.Name(text="bins"), given=()):
                 return self.names.intern(self._binned_type(expression, context))
             case tree.Name() | tree.Path():

@@ -42,16 +42,15 @@ class Loader:
     def from_library(self, name: str) -> tree.File:
         key = f"std.{name}"
         if key not in self._files:
-            path = library_path(name)
-            self._files[key] = self.from_text(formats.read_text(path), key, None)
+            path = real_path(library_path(name))
+            self._files[key] = self.from_text(self._text_of(path, path), key, None)
             self.paths[self._files[key].source] = path
         return self._files[key]
 
     def from_model_file(self, path: Path) -> tree.File:
         real = real_path(path)
         if real not in self._files:
-            text = self._unsaved[real] if real in self._unsaved else formats.read_text(path)
-            self._files[real] = self.from_text(text, str(path), path.parent)
+            self._files[real] = self.from_text(self._text_of(path, real), str(path), path.parent)
             self.paths[self._files[real].source] = real
         return self._files[real]
 
@@ -76,6 +75,9 @@ class Loader:
             hint = "to let it read files, compile it with base=FOLDER"
             raise CompileError("a model that is given as text imports only std.*", None, hint)
         return self.from_path(self._checked(folder / first.text))
+
+    def _text_of(self, path: Path, real: Path) -> str:
+        return self._unsaved[real] if real in self._unsaved else formats.read_text(path)
 
     def _checked(self, path: Path) -> Path:
         if "\0" in str(path):

@@ -8,8 +8,9 @@ import numpy as np
 from bnlang.compiler import limits
 from bnlang.compiler.binding.symbols import AlreadyReported, VariableSymbol, Watch
 from bnlang.compiler.tables.distributions import Target, certainly, of_value, probabilities
+from bnlang.compiler.tables.odometer import Helper
 from bnlang.compiler.tables.rows import Rows, fill_table
-from bnlang.compiler.tables.splitting import SMALL_GRID, Helper, Splitter
+from bnlang.compiler.tables.splitting import SMALL_GRID, Splitter
 from bnlang.compiler.values.comparison import Side
 from bnlang.compiler.values.evaluation import evaluate
 from bnlang.compiler.values.grid import EVERYWHERE, BadCell, Grid, States, every_state, is_truth
@@ -154,7 +155,7 @@ class TableMaker:
         return Lowered(grid.scope, table, helpers)
 
     def _table_of(self, helper: Helper) -> Array:
-        key = (helper.codes.shape, helper.codes.tobytes())
+        key = ((*helper.codes.shape, helper.size), helper.codes.tobytes())
         if key not in self._helper_tables:
             self._helper_tables[key] = certainly(helper.codes, helper.size)
         return self._helper_tables[key]

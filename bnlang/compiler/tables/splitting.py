@@ -6,11 +6,11 @@ states are the distinct values of its term, so any operator splits in the same w
 
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import NamedTuple
 
 import numpy as np
 
 from bnlang.compiler.limits import MAX_AXES, cell_count
+from bnlang.compiler.tables.odometer import FEW_ADDENDS, Addend, Helper, odometer
 from bnlang.compiler.values.evaluation import evaluate, numbers_of
 from bnlang.compiler.values.grid import BadCell, Grid, States, Value, is_truth, size_of
 from bnlang.compiler.values.terms import COMPARISONS, Term, atom_of, is_distribution, slots_of
@@ -21,12 +21,6 @@ SMALL_GRID = 32  # cells; a term this small stays whole
 _LARGEST_HELPER_GRID = 2**20
 _ASSOCIATIVE = ("and", "or", "+", "*", "min", "max")
 _SAME_VALUE = 1e-14  # relative: totals that differ only by rounding are one state
-
-
-class Helper(NamedTuple):
-    scope: tuple[int, ...]  # slots
-    codes: Codes  # its state in each cell of the scope's grid
-    size: int
 
 
 class Splitter:
@@ -67,6 +61,8 @@ class Splitter:
 
     def _chain(self, term: Term, threshold: float | None = None) -> Term:
         operands = [self._link(operand) for operand in _flattened(term)]
+        if term.operator == "+" and (total := self._on_odometer(term, operands, threshold)):
+            return total
         bounds = self._bounds(operands, threshold) if threshold is not None else None
         so_far = term._replace(operands=(operands[0],))
         for count, operand in enumerate(operands[1:], 1):
@@ -79,6 +75,27 @@ class Splitter:
                     return term._replace(operands=(*so_far.operands, *operands[count:]))
             so_far = term._replace(operands=(*so_far.operands, operand))
         return so_far
+
+    def _on_odometer(
+        self, term: Term, operands: list[Term], threshold: float | None
+    ) -> Term | None:
+        """A helper for a long sum of integers, if it has many totals."""
+        grids = [self.grid(operand) for operand in operands]
+        if len(grids) <= FEW_ADDENDS or any(len(grid.scope) > 1 for grid in grids):
+            return None
+        try:
+            values = [np.broadcast_to(numbers_of(g, o), g.shape) for g, o in zip(grids, operands)]
+        except BadCell:
+            return None
+        addends = [Addend(next(iter(g.scope), None), each) for g, each in zip(grids, values)]
+        if not (found := odometer(addends, threshold, len(self.domains))):
+            return None
+        helpers, totals = found
+        if helpers[-1].codes.size * len(totals) > MAX_TABLE_ENTRIES:
+            return None
+        self.helpers += helpers
+        self.domains += [*(np.arange(float(helper.size)) for helper in helpers[:-1]), totals]
+        return Term("variable", (), term.span, len(self.domains) - 1)
 
     def _sum_against_number(self, term: Term) -> Term | None:
         """For `count(...) >= 3` and the like, totals that settle the answer are one state."""
