@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 from argparse import Namespace
 from importlib.util import find_spec
 
@@ -19,5 +20,7 @@ def lsp(arguments: Namespace) -> bool:
     if not os.environ.get("BNLANG_TRACEBACK"):  # pygls logs one for each request that is refused
         logging.getLogger("pygls").setLevel(logging.CRITICAL)
     server = Server()
-    server.start_io()
+    # pygls closes the stream that it is given, and the command line still flushes stdout.
+    with open(sys.stdout.fileno(), "wb", closefd=False) as stdout:
+        server.start_io(sys.stdin.buffer, stdout)
     return server.was_shut_down

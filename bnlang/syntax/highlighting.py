@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from pygments.lexer import RegexLexer, bygroups, words
+from pygments.lexer import RegexLexer, words
 from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation, String, Whitespace
 
 from bnlang.syntax.spelling import NUMBER, RESERVED_WORDS, STATEMENT_WORDS
@@ -12,8 +12,8 @@ _TRUTHS = ("true", "false")
 _LOGIC = ("and", "or", "not", "in")
 _FREE_WORDS = ("bool", "uniform", "rest", "leak", "inf", "noisy_or", "noisy_max")
 # These words may also name a variable or state. They are keywords where only a keyword fits.
-_STATEMENT = rf"(?:{'|'.join(STATEMENT_WORDS)})(?= +(?!(?:and|or|in|for|then|else|with)\b)[\w\"(])"
-_AS = r"as(?= +[\w\"])(?! +(?:and|or|in|for|then|else|with)\b)"
+_OPERAND_FOLLOWS = r"(?=[ \t]+(?!(?:and|or|in|for|then|else|with)\b)-?[\w\"(])"
+_SOFT_KEYWORD = f"(?:{'|'.join(STATEMENT_WORDS)}|as){_OPERAND_FOLLOWS}"
 
 
 class BnLexer(RegexLexer):
@@ -30,8 +30,7 @@ class BnLexer(RegexLexer):
             (words(_TRUTHS, suffix=r"\b"), Keyword.Constant),
             (words(_LOGIC, suffix=r"\b"), Operator.Word),
             (words(sorted(RESERVED_WORDS), suffix=r"\b"), Keyword),
-            (rf"(template)( +)({_NAME})(?=\()", bygroups(Keyword, Whitespace, Name.Class)),
-            (rf"{_STATEMENT}|{_AS}", Keyword),
+            (_SOFT_KEYWORD, Keyword),
             (words(_FREE_WORDS, suffix=r"\b"), Name.Builtin),
             (rf"{_NAME}(?=\()", Name.Function),
             (_NAME, Name),

@@ -19,6 +19,9 @@ _MOST_STATES = 1000
 _PIECE = re.compile(rf'{QUOTED}|"[^"]*$|#.*|\w+|\S')
 _REST_OF_WORD = re.compile(r"\w*")
 _REST_OF_QUOTED = re.compile(r'(?:[^"\n]*")?')
+_FIRST_KEY = re.compile(
+    rf"(?:~|->|\b(?:then|else)|\b(?:likelihood|jeffrey)\([^()]*,)\s*\{{\s*{_MARKER}"
+)
 _HOLDERS = ("template instance", "import")
 _ROLES_BY_PLACE = {
     Place.TYPE: ("type", "param", *_HOLDERS, *LOCAL_ROLES),
@@ -77,6 +80,8 @@ def _mended_texts(before: str, after: str) -> Iterator[str]:
     rest, line_end, below = after.partition("\n")
     closers = _closers(before[before.rfind("\n") + 1 :])
     endings = [rest, closers, f" -> 0{rest}", f": 0{rest}", f": 0{closers}"]
+    if _FIRST_KEY.search(before):  # without a colon it would be read as a set
+        endings = [f": 0{rest}", f": 0{closers}", *endings]
     for missing in (" -> 0", " then 0 else 0", " else 0"):
         endings += [missing + closers, closers + missing]
     for ending in dict.fromkeys(endings):

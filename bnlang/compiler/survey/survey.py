@@ -75,7 +75,9 @@ class Survey:
     def program(self) -> Program | None:
         """The model without its queries, if its tables are sound."""
         done = self.compilation
-        return done.network and Program(done.network, None, (), done.unknown_tables, done.names)
+        if done.network is None:
+            return None
+        return Program(done.network, None, (), done.unknown_tables, done.names)
 
     def place_of(self, error: Diagnostic) -> Span:
         """Where in this file to show an error. If it lies in another: at the `use` or `import`."""
