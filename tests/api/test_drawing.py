@@ -69,9 +69,17 @@ def test_an_estimate_shows_its_errors():
 def test_instances_are_boxed_and_helpers_hidden():
     model = bnlang.load("std.plant")
     drawing = model.draw()
-    assert cards(drawing).keys() == model.variables.keys()
+    names = sorted(texts(card)[0] for card in groups(drawing.svg, "node"))
+    assert names == sorted(name.rpartition(".")[2] for name in model.variables)
     boxes = {texts(box)[0] for box in groups(drawing.svg, "cluster")}
-    assert boxes >= {"Pumps", "Pumps.unit[2]", "Test[puddle]"}
+    assert boxes >= {"Pumps", "unit[2]", "Test[puddle]"}
+
+
+def test_a_boxed_card_has_its_full_name_as_a_tooltip():
+    inner = 'a&b; <i> \\"x\\"'
+    model = bnlang.compile(f'template T() {{ var "{inner}" ~ 0.5 }}\nuse U[1] = T()')
+    [link] = ElementTree.fromstring(model.draw().svg).iter(f"{SVG}a")
+    assert [link.get("{http://www.w3.org/1999/xlink}title")] == list(model.variables)
 
 
 def test_factors_are_shown():

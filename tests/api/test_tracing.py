@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -20,8 +21,15 @@ TRANSCRIPTS = {
     "enumeration": ("std.burglary", "P(Burglary | calls) with method = enumeration"),
     "mpe": ("std.burglary", "mpe(* | calls)"),
     "blocked": ("std.asia", "independent(Asia, Smoker | Cancer)"),
-    "formula": ("std.burglary", "P(Alarm | do(Burglary)) > 0.9 and independent(Burglary, Earthquake | MaryCalls)"),
-}  # fmt: skip
+    "formula": (
+        "std.burglary",
+        "P(Alarm | do(Burglary)) > 0.9 and independent(Burglary, Earthquake | MaryCalls)",
+    ),
+}
+QUERIES = (
+    *("marginals(*)", "P(V0, V1)", "P(V0 = s0, V1 = s0)", "P(V0 = V1)", "Z(*)"),
+    *("mpe(*)", "map(V1)", "E(V0 = s0)", "P(V1 | jeffrey(V0, s0))"),
+)
 
 
 def steps(trace, *kinds):
@@ -108,12 +116,43 @@ def test_the_two_messages_of_a_sepset_multiply_to_its_posterior(seed):
 
 
 @given(seeds)
+def test_beliefs_are_the_posteriors_of_their_cliques(seed):
+    rng = np.random.default_rng(seed)
+    drawn = sketch(rng, has_factors=seed % 2, zeros=0)
+    evidence, weights = random_evidence(rng, drawn)
+    query = rng.choice(["marginals(*)", "P(V0)", "P(V0, V1)", "marginals(V0, V1)"])
+    trace = drawn.model().trace(str(query), evidence, method="junction_tree")
+    for step in steps(trace, "clique_belief"):
+        kept = [int(name[1:]) for name in step["variables"]]
+        joint = np.einsum(drawn.joint() * weights, range(len(drawn.sizes)), kept).ravel()
+        np.testing.assert_allclose(values(step), joint[: len(step["rows"])] / joint.sum())
+
+
+@pytest.mark.parametrize("method", ["junction_tree", "elimination", "enumeration"])
+def test_the_traceback_gives_the_best_states_and_their_weight(method):
+    model = bnlang.load("std.asia")
+    trace = model.trace("map(Cancer, Smoker, Bronchitis | patient)", method=method)
+    chosen = {name: s for step in steps(trace, "choice") for name, s in step["states"].items()}
+    assert chosen == {"Cancer": "false", "Smoker": "true", "Bronchitis": "true"}
+    weight, evidence = re.findall(r"(\S+) / (\S+) = ", str(trace))[0]
+    joint = model.query("P(not Cancer, Smoker, Bronchitis, patient)")
+    assert float(weight) == pytest.approx(float(joint), rel=1e-5)
+    assert float(evidence) == pytest.approx(float(model.query("P(patient)")), rel=1e-5)
+
+
+def test_all_the_paths_of_a_small_grid_are_listed():
+    trace = bnlang.from_tables(grid_tables(3)).trace("independent(C0_0, C2_2 | C1_2, C2_1)")
+    assert len({tuple(step["path"]) for step in steps(trace, "blocked_path")}) == 12
+    assert "Any others" not in str(trace)
+
+
+@given(seeds)
 def test_a_trace_has_the_plan_and_the_answer_of_any_query(seed):
     rng = np.random.default_rng(seed)
     drawn = sketch(rng, is_polytree=seed % 2, has_factors=seed % 3 == 0)
     evidence, _ = random_evidence(rng, drawn)
     model, method = drawn.model(), rng.choice(["auto", *EXACT_METHODS])
-    for query in ("marginals(*)", "P(V0, V1)", "P(V0 = s0, V1 = s0)", "P(V0 = V1)", "Z(*)", "mpe(*)", "map(V1)", "E(V0 = s0)", "P(V1 | jeffrey(V0, s0))"):  # fmt: skip
+    for query in QUERIES:
         try:
             answer = model.query(query, evidence, method=method)
             plan = model.plan(query, evidence, method=method)
@@ -173,7 +212,10 @@ def test_a_gate_passes_messages_between_its_own_variables():
 def test_a_long_run_is_cut_short_and_tiny_weights_survive():
     text = """
     var X[0] ~ 0.5
-    for t in 1..400 { var X[t] ~ if X[t - 1] then 0.9 else 0.2; var Y[t] ~ if X[t] then 1e-30 else 2e-30 }
+    for t in 1..400 {
+      var X[t] ~ if X[t - 1] then 0.9 else 0.2
+      var Y[t] ~ if X[t] then 1e-30 else 2e-30
+    }
     """
     trace = bnlang.compile(text).trace("marginals(*)", {f"Y[{t}]": True for t in range(1, 401)})
     assert len(str(trace).splitlines()) < 600

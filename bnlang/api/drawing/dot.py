@@ -1,6 +1,6 @@
 """The look of every picture, and the pieces of DOT that make it.
 
-A name is only ever the text of an HTML-like label, through `text`. Nodes have numbers for ids.
+A name is only ever the text of a label or a tooltip, through `_escaped`. Node ids are numbers.
 """
 
 import html
@@ -34,11 +34,18 @@ INTERVENED = Look("#8250b5", "#f6f0fc", "#8250b5", 1.8)
 
 
 def text(content: str, size: int = TEXT_SIZE, colour: str = INK, bold: bool = False) -> str:
-    # Graphviz expands \N and the like even here, unless the backslash is doubled.
-    escaped = html.escape(printable(content) or " ").replace("\\", "\\\\")
-    escaped = escaped.replace("[", "&#91;").replace("]", "&#93;")  # XML forbids some runs of ]
+    escaped = _escaped(content).replace("[", "&#91;").replace("]", "&#93;")  # XML forbids `]]>`
     inner = f"<B>{escaped}</B>" if bold else escaped
     return f'<FONT POINT-SIZE="{size}" COLOR="{colour}">{inner}</FONT>'
+
+
+def tooltip(node: str, content: str) -> str:
+    return f'{node} [tooltip="{_escaped(content)}"]'
+
+
+def _escaped(content: str) -> str:
+    """Graphviz expands \\N and the like even in HTML, unless the backslash is doubled."""
+    return html.escape(printable(content) or " ").replace("\\", "\\\\")
 
 
 def shortened(name: str) -> str:

@@ -67,7 +67,7 @@ class NetworkPicture:
         result = PreparedQuery(query, scene.program.network, options, Planner()).answer({})
         fields = result.to_dict()
         fields["p"] = fields["marginals"]
-        kinds = [kind for kind in ("p", "stderr", "lower", "upper") if kind in fields]
+        kinds: list[str] = [kind for kind in ("p", "stderr", "lower", "upper") if kind in fields]
         entries = {
             name: [{kind: fields[kind][name][state] for kind in kinds} for state in states]
             for name, states in fields["p"].items()
@@ -77,7 +77,7 @@ class NetworkPicture:
 
     def drawing(self, posteriors: Posteriors) -> Drawing:
         cards = {v: self._card(v, posteriors) for v in self.shown}
-        statements = [*self._boxed(cards), *self._links()]
+        statements = [*self._boxed(cards), *self._links(), *self._full_names()]
         caption, total = list(posteriors.caption), len(self.scene.program.network.visible)
         if self.cut.intersection(self.arcs):
             caption.append("A dashed arc is cut by an intervention.")
@@ -85,6 +85,8 @@ class NetworkPicture:
             caption.append("A black square is a factor.")
         if len(cards) < total:
             caption.append(f"Showing {len(cards):,} of {total:,} variables; all of them count.")
+        if any(map(self._groups, cards)):  # arcs need room to pass between the boxes
+            statements.append("graph [ranksep=0.7]")
         return Drawing(dot.graph(statements, caption, len(cards)), counted(len(cards), "variable"))
 
     def _card(self, place: int, posteriors: Posteriors) -> str:
@@ -92,7 +94,14 @@ class NetworkPicture:
         hidden = self.links_out[place]
         footnote = f"+ {counted(hidden, 'link')} not shown" if hidden else ""
         entries = posteriors.entries.get(variable.name)
-        return card(f"v{place}", variable.name, variable.states, entries, mark, footnote)
+        name = _inside(self._groups(place), variable.name)
+        return card(f"v{place}", name, variable.states, entries, mark, footnote)
+
+    def _full_names(self) -> Iterator[str]:
+        for place in self.shown:
+            name = self.scene.network.variables[place].name
+            if self._groups(place) or dot.shortened(name) != name:
+                yield dot.tooltip(f"v{place}", name)
 
     def _links(self) -> Iterator[str]:
         for arc in self.arcs:
@@ -115,7 +124,8 @@ class NetworkPicture:
                 opened.pop()
                 yield "}"
             for group in path[len(opened) :]:
-                yield f"subgraph cluster_{rank[group]} {{ {_box_style(group, len(opened))}"
+                style = _box_style(_inside(opened, group), len(opened))
+                yield f"subgraph cluster_{rank[group]} {{ {style}"
                 opened.append(group)
             yield cards[variable]
         yield from "}" * len(opened)
@@ -129,6 +139,11 @@ class NetworkPicture:
             p for p in prefixes if p in declared and isinstance(declared[p].symbol, GroupSymbol)
         ]
         return groups[:_DEEPEST_BOX]
+
+
+def _inside(boxes: Sequence[str], name: str) -> str:
+    """A name without the part that the boxes around it spell out."""
+    return name.removeprefix(f"{boxes[-1]}.") if boxes else name
 
 
 def _box_style(name: str, depth: int) -> str:

@@ -17,6 +17,7 @@ from bnlang.api.tracing.report import Section, Step
 from bnlang.diagnostics import BudgetExceeded
 from bnlang.engines.decision import Decision
 from bnlang.engines.request import Beliefs, How
+from bnlang.network import BOOL_STATES
 from bnlang.planner.options import Options
 
 _MOST_WATCHED = 3
@@ -70,11 +71,12 @@ def stopped_early(decision: Decision, options: Options, how: How) -> Iterator[Be
 
 
 def _entries(naming: Naming, last: Beliefs) -> Iterator[tuple[str, int]]:
-    """For each scope that is not settled, its likeliest state and where that is in the values."""
+    """For each scope that is not settled, a state to watch and where that is in the values."""
     request, variables = naming.request, naming.network.variables
     for scope, start, stop in zip(request.wanted, request.starts, request.starts[1:]):
         if len(request.wanted) == 1 or any(len(naming.problem.domain(v)) > 1 for v in scope):
-            best = int(last.values[start:stop].argmax())
+            is_bool = [variables[v].states for v in scope] == [BOOL_STATES]
+            best = 1 if is_bool else int(last.values[start:stop].argmax())
             states = (
                 np.unravel_index(best, [len(variables[v].states) for v in scope]) if scope else ()
             )

@@ -2,16 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+from bnlang.api.display import format_number
+from bnlang.api.tracing.best_states import best_states
 from bnlang.api.tracing.naming import joined
 from bnlang.api.tracing.report import Section, Step, section_of
 from bnlang.api.tracing.slots import Slots
 from bnlang.network import Scope
 
-TRACEBACK = (
-    "The best states are read back from the last factor to the first, taking in each the states "
-    "that gave its maximum. Their weight is divided by that of the evidence, from one more pass "
-    "with sums."
-)
 _OUTWARD = (
     "The same tree of factors is then run backward. A factor times what comes back to it is the "
     "joint weight of its variables and the evidence."
@@ -19,13 +16,15 @@ _OUTWARD = (
 
 
 def factors_made(slots: Slots) -> Iterator[Section]:
-    clusters, naming, task = slots.clusters, slots.naming, slots.plan.task
-    # A cluster that only hands one message on makes nothing new.
+    clusters, naming = slots.clusters, slots.naming
+    # A cluster that only hands one message or table on makes nothing new.
     labels: dict[int, str] = {}
     made: list[int] = []
     for place, (eliminated, sepset, leaves, children) in enumerate(clusters):
         if len(children) == 1 and not leaves and not eliminated:
             labels[place] = labels[children[0]]
+        elif _hands_a_table_on(slots, place):
+            [labels[place]] = own_factors(slots, place)
         else:
             made.append(place)
             labels[place] = f"f{len(made)}({joined(naming.names(sepset))})"
@@ -47,8 +46,23 @@ def factors_made(slots: Slots) -> Iterator[Section]:
     yield section_of(title, notes, made, forward)
     if returning := list(filter(slots.is_sent_down, reversed(made))):
         yield section_of("Backward pass", [_OUTWARD], returning, backward)
-    if task.maximised:
-        yield Section("Traceback", [TRACEBACK])
+    yield from _normalisation(slots, labels[slots.root])
+    yield from best_states(slots, labels)
+
+
+def _hands_a_table_on(slots: Slots, place: int) -> bool:
+    eliminated, _, leaves, children = slots.clusters[place]
+    is_one_table = len(leaves) == len(own_factors(slots, place)) == 1
+    return is_one_table and not eliminated and not children and place != slots.root
+
+
+def _normalisation(slots: Slots, label: str) -> Iterator[Section]:
+    last = slots.upward(slots.root)
+    if last and last.scope and not slots.plan.sliced:
+        posterior = last.normalised()
+        text = f"{label} / {format_number(posterior.divisor)}"
+        note = "The last factor, divided by its sum, is the posterior."
+        yield Section("Normalisation", [note], [slots.step("normalised", text, posterior)])
 
 
 def formula(slots: Slots, place: int, incoming: Sequence[str], eliminated: Scope) -> str:

@@ -1,21 +1,29 @@
 """Why `independent` holds or fails: an active path, or what blocks each path."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from bnlang.api.tracing.report import Section, Step
 from bnlang.diagnostics import counted, listed
 from bnlang.network import Network, Scope
 from bnlang.network.full_table import visible_parents
-from bnlang.network.graph import trails
 from bnlang.network.questions import Independence
 
 _MOST_PATHS = 12
-_SPARE_MOVES = 100_000  # in the search for paths, beyond what one pass over the graph takes
+_MOST_MOVES = 1_000_000  # in the search for further paths
 _MOST_SHOWN = 24  # nodes of one path
 
 Path = Sequence[int]
+
+
+class _Detour(NamedTuple):
+    """The paths that share the first `length` nodes of `path`, and go next to none of `barred`."""
+
+    path: Path
+    length: int
+    barred: frozenset[int]
 
 
 def independence(question: Independence, observed: Iterable[int]) -> Section:
@@ -102,27 +110,44 @@ class _Graph:
         return []
 
     def paths(self, left: Sequence[int], right: set[int]) -> tuple[list[Path], bool]:
-        """Some paths that touch each side only at their ends, and whether there are no more."""
-        arcs = [(parent, node) for node, parents in self.parents.items() for parent in parents]
-        nearness = {node: place for place, node in enumerate(trails(arcs, right))}
-        starts = [variable for variable in left if variable in nearness]
-        path: dict[int, None] = {}
-        choices: list[Iterator[int]] = [iter(starts)]
+        """Some paths that touch each side only at their ends, and whether there are no more.
+
+        Each path is followed by the shortest detour from each of its nodes, as in Yen's method.
+        """
         found: list[Path] = []
-        for _ in range(_SPARE_MOVES + 4 * len(arcs)):
-            if (node := next(choices[-1], None)) is None:
-                choices.pop()
-                if not path:
-                    return sorted(found, key=len), True
-                path.popitem()
-            elif node in right:
-                if len(found) == _MOST_PATHS:
-                    break
-                found.append([*path, node])
-            elif node not in path and not (path and node in starts):
-                path[node] = None
-                choices.append(iter(sorted(self.neighbours[node], key=nearness.__getitem__)))
-        return sorted(found, key=len), False
+        detours = [_Detour([variable], 1, frozenset()) for variable in left]
+        most_searches = len(left) + _MOST_MOVES // len(self.parents)
+        for searches, (known, length, barred) in enumerate(detours):
+            if found and searches > most_searches:
+                return sorted(found, key=len), False
+            if not (path := self._completed(known[:length], barred, left, right)):
+                continue
+            if len(found) == _MOST_PATHS:
+                return sorted(found, key=len), False
+            found.append(path)
+            detours.append(_Detour(path, length, barred | {path[length]}))
+            detours += [
+                _Detour(path, end, frozenset({path[end]})) for end in range(length + 1, len(path))
+            ]
+        return sorted(found, key=len), True
+
+    def _completed(
+        self, start: Path, barred: frozenset[int], left: Sequence[int], right: set[int]
+    ) -> Path:
+        """The shortest path to `right` that opens with `start` and not then `barred`, or none."""
+        came_from = dict.fromkeys([*left, *start], start[-1])
+        reached = [start[-1]]
+        for node in reached:
+            if node in right:
+                rest = [node]
+                while (node := came_from[node]) != start[-1]:
+                    rest.append(node)
+                return [*start, *reversed(rest)]
+            for other in self.neighbours[node]:
+                if other not in came_from and not (node == start[-1] and other in barred):
+                    came_from[other] = node
+                    reached.append(other)
+        return []
 
     def active_step(self, path: Path) -> Step:
         colliders = [

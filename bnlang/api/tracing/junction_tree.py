@@ -5,33 +5,45 @@ import math
 from collections.abc import Iterator
 from functools import partial
 
-from bnlang.api.tracing.elimination import TRACEBACK, formula, own_factors
+from bnlang.api.tracing.best_states import best_states
+from bnlang.api.tracing.elimination import formula, own_factors
 from bnlang.api.tracing.naming import joined
 from bnlang.api.tracing.report import Section, Step, section_of
-from bnlang.api.tracing.slots import Slots
+from bnlang.api.tracing.slots import Slots, contracted
 from bnlang.diagnostics.wording import magnitude
 from bnlang.planner.greedy import interaction_graph
 
 Link = tuple[int, int]
 
 _NO_WAY_BACK = "Not needed: the root holds all that was asked. marginals(*) runs both passes."
+_BELIEFS = "A clique's tables times all the messages into it, normalised, are its posterior."
+_LARGEST_BELIEF = 4096  # entries; the plan itself never builds a whole clique's table
 
 
 def junction_tree(slots: Slots) -> Iterator[Section]:
     yield _moralisation(slots)
     yield _fill_in(slots)
     cliques = range(slots.root)
-    yield section_of("Cliques", [], [*cliques, slots.root], partial(_clique, slots))
+    shown = cliques if _has_idle_root(slots) else range(slots.root + 1)
+    yield section_of("Cliques", [], shown, partial(_clique, slots))
     edges = [place for place in cliques if slots.clusters[place].sepset]
     notes = [] if edges else ["None: no two cliques share a variable."]
     yield section_of("Sepsets", notes, edges, partial(_sepset, slots))
-    yield section_of("Upward pass (collect)", [], [*cliques, slots.root], partial(_upward, slots))
+    yield section_of("Upward pass (collect)", [], shown, partial(_upward, slots))
     if slots.plan.task.maximised:
-        yield Section("Traceback", [TRACEBACK])
+        yield from best_states(slots, {place: _label(slots, place) for place in shown})
         return
     returning = list(filter(slots.is_sent_down, reversed(cliques)))
     notes = [] if returning else [_NO_WAY_BACK]
     yield section_of("Downward pass (distribute)", notes, returning, partial(_downward, slots))
+    if calibrated := [place for place in shown if _has_belief(slots, place)]:
+        yield section_of("Beliefs", [_BELIEFS], calibrated, partial(_belief, slots))
+
+
+def _has_idle_root(slots: Slots) -> bool:
+    """A root that only takes one number from one clique is not worth showing."""
+    root = slots.clusters[slots.root]
+    return len(root.children) == 1 and not root.leaves and not root.variables
 
 
 def _pairs(scope: tuple[int, ...] | set[int]) -> Iterator[Link]:
@@ -80,9 +92,13 @@ def _label(slots: Slots, place: int) -> str:
     return "root" if place == slots.root else f"C{place + 1}"
 
 
+def _entries(slots: Slots, place: int) -> int:
+    return math.prod(slots.plan.task.sizes[v] for v in slots.clusters[place].variables)
+
+
 def _clique(slots: Slots, place: int) -> Step:
     scope, factors = slots.clusters[place].variables, own_factors(slots, place)
-    entries = math.prod(slots.plan.task.sizes[variable] for variable in scope)
+    entries = _entries(slots, place)
     label, names = _label(slots, place), slots.naming.names(scope)
     data = {"name": label, "variables": names, "entries": entries, "factors": factors}
     holding = f"; holds {joined(factors)}" if factors else ""
@@ -108,6 +124,8 @@ def _upward(slots: Slots, place: int) -> Step:
     if place == slots.root:
         return slots.step("root", f"root = {product}", weights)
     parent = slots.parents[place]
+    if parent == slots.root and _has_idle_root(slots):
+        return slots.step("total", f"total = {product}", weights)
     ends = {"source": _label(slots, place), "target": _label(slots, parent)}
     return slots.step("upward", f"{_arrow(slots, place, parent)} = {product}", weights, ends)
 
@@ -123,3 +141,19 @@ def _downward(slots: Slots, place: int) -> Step:
     ends = {"source": _label(slots, parent), "target": _label(slots, place)}
     text = f"{_arrow(slots, parent, place)} = {product}"
     return slots.step("downward", text, slots.downward(place), ends)
+
+
+def _has_belief(slots: Slots, place: int) -> bool:
+    """Whether every message into a clique was sent, and its table is small enough to build."""
+    cluster, is_whole = slots.clusters[place], slots.has_numbers and not slots.plan.sliced
+    has_all = place == slots.root or not cluster.sepset or slots.is_sent_down(place)
+    return is_whole and has_all and 1 < _entries(slots, place) <= _LARGEST_BELIEF
+
+
+def _belief(slots: Slots, place: int) -> Step:
+    cluster = slots.clusters[place]
+    inputs = [*map(slots.at, cluster.leaves), *map(slots.upward, cluster.children)]
+    if place != slots.root and cluster.sepset:
+        inputs.append(slots.downward(place))
+    belief = contracted(list(filter(None, inputs)), *cluster.variables).normalised()
+    return slots.step("clique_belief", f"belief of {_label(slots, place)}", belief)

@@ -21,11 +21,18 @@ _MOST_PARTICLES = 10
 _MOST_COLUMNS = 8
 
 _CHAIN = "These are the first states that the first chain keeps after its burn-in. All weigh alike."
+_SCALE = "Evidence that cannot change the answer, such as an observed root, may be left out of it."
 _MEANINGS = {
     "forward": "Each variable is drawn from its own table, parents first.",
     "rejection": "Each variable is drawn from its own table. A particle of weight 0 is rejected.",
-    "likelihood_weighting": "A particle weighs the probability of the evidence given its draws.",
-    "importance": "A particle weighs its joint with the evidence, over its chance of being drawn.",
+    "likelihood_weighting": (
+        "Each unobserved variable is drawn from its own table. "
+        f"A particle's weight is the probability of the evidence given its draws. {_SCALE}"
+    ),
+    "importance": (
+        "A particle's weight is its joint probability with the evidence, over its chance of being "
+        f"drawn, so equal weights mean a perfect proposal. {_SCALE}"
+    ),
     "gibbs": _CHAIN,
     "collapsed_weighting": "Only these variables are drawn. The others are summed out exactly.",
     "collapsed_gibbs": f"Only these variables are drawn; the others are summed out. {_CHAIN}",

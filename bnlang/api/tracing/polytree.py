@@ -14,7 +14,8 @@ from bnlang.api.tracing.slots import Slots, Weights, contracted
 
 _LEGEND = (
     "π comes from the causes and λ from the effects. A message on an arc is about the parent. "
-    "None is normalised, and only those that the answer needs are sent."
+    "λ(X) is the product of the λ messages into X, and π(X) is the table of X, weighted by the π "
+    "messages into X and summed. None is normalised, and only those that the answer needs are sent."
 )
 
 

@@ -70,7 +70,8 @@ class Trace:
     def __repr__(self) -> str:
         blocks = ["\n".join(printable(line).rstrip() for line in _lines(s)) for s in self.sections]
         answer = "\n".join(["Answer", *self._answer_lines()])
-        return "\n\n".join([repr(self.plan), *blocks, answer])
+        plan = "\n".join(map(printable, repr(self.plan).split("\n")))
+        return "\n\n".join([plan, *blocks, answer])
 
     def _repr_html_(self) -> str:
         answer = html.escape("\n".join(self._answer_lines()))

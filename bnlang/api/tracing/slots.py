@@ -46,15 +46,23 @@ class Weights(NamedTuple):
         return ARITHMETIC.divide(number, self.divisor)
 
 
-def contracted(factors: Sequence[Weights], variable: int) -> Weights:
-    """Their product, summed down to one variable."""
+class Best(NamedTuple):
+    """The answer of `mpe` or `map`."""
+
+    states: Mapping[int, int]
+    log_p: float
+
+
+def contracted(factors: Sequence[Weights], *variables: int) -> Weights:
+    """Their product, summed down to `variables`."""
     scope = tuple(dict.fromkeys(member for factor in factors for member in factor.scope))
+    kept = tuple(member for member in scope if member in variables)
     logs = sum(Factor(f.scope, f.table.logs()).aligned(scope) for f in factors)
-    summed = log_marginal(np.asarray(logs) * math.log(2), scope, (variable,)) / math.log(2)
+    summed = log_marginal(np.asarray(logs) * math.log(2), scope, kept) / math.log(2)
     divisor = Decimal(1)
     for factor in factors:
         divisor = ARITHMETIC.multiply(divisor, factor.divisor)
-    return Weights((variable,), Table(summed, sum(f.table.shift for f in factors), 0, 0), divisor)
+    return Weights(kept, Table(summed, sum(f.table.shift for f in factors), 0, 0), divisor)
 
 
 def can_keep_all(part: Part, most_bytes: int) -> bool:
@@ -65,10 +73,10 @@ def can_keep_all(part: Part, most_bytes: int) -> bool:
 class Slots:
     """The tables of one part's run; of a sliced plan, those of its first slice."""
 
-    def __init__(self, part: Part, whole: Naming, with_numbers: bool) -> None:
+    def __init__(self, part: Part, whole: Naming, with_numbers: bool, best: Best | None) -> None:
         assert part.plan.schedule is not None
         self.plan, self.schedule, self.clusters = part.plan, part.plan.schedule, part.plan.clusters
-        self.has_numbers = with_numbers
+        self.has_numbers, self.best = with_numbers, best
         self._tables = next(run_slices(part.problem, part.plan, True))[1] if with_numbers else []
         self.naming = whole
         if part.plan.sliced:

@@ -16,7 +16,7 @@ from bnlang.api.tracing.particles import first_particles
 from bnlang.api.tracing.polytree import has_pearl_messages, pearl
 from bnlang.api.tracing.pruning import pruning
 from bnlang.api.tracing.report import Section, Step, Trace, section_of
-from bnlang.api.tracing.slots import Slots, can_keep_all
+from bnlang.api.tracing.slots import Best, Slots, can_keep_all
 from bnlang.compiler.queries import Ask
 from bnlang.diagnostics import counted
 from bnlang.engines.approximate.recording import Run, recording_samplers
@@ -27,7 +27,7 @@ from bnlang.engines.problem import reduce_network
 from bnlang.engines.request import Ranking
 from bnlang.engines.responder import Answer, Number, Responder, Truth
 from bnlang.network import Network
-from bnlang.network.questions import Independence
+from bnlang.network.questions import BestStates, Independence
 from bnlang.planner.options import Options
 
 _MOST_QUESTIONS, _MOST_RUNS = 8, 3  # of one formula, and of one question
@@ -121,11 +121,19 @@ def _question(
     elif not asked.answer.how.exact:
         yield from _estimate(asked, decisions[-1], responder, model)
     elif len(decisions) == 1:
-        yield from _exact(_as_run(decisions[0], responder, observed), model)
+        yield from _exact(_as_run(decisions[0], responder, observed), model, _best(asked))
     else:
         for heading, decision in zip(("With the event", "The evidence alone"), decisions):
             yield from _under(heading, _exact(_as_run(decision, responder, observed), model))
         yield Section("Ratio", [_RATIO])
+
+
+def _best(asked: _Asked) -> Best | None:
+    question, answer = asked.ask.question, asked.answer
+    if not isinstance(question, BestStates) or not isinstance(answer, Ranking):
+        return None
+    states, log_p = answer.rows[0]
+    return Best(dict(zip(question.variables, map(int, states))), log_p)
 
 
 def _as_run(decision: Decision, responder: Responder, observed: Observed) -> Decision:
@@ -141,7 +149,7 @@ def _as_run(decision: Decision, responder: Responder, observed: Observed) -> Dec
     return decide(request, responder.options, responder.planner)
 
 
-def _exact(decision: Decision, model: Network) -> Iterator[Section]:
+def _exact(decision: Decision, model: Network, best: Best | None = None) -> Iterator[Section]:
     parts = decision.parts
     if not decision.is_exact:
         yield pruning(Naming(parts[0].request, parts[0].problem), model, is_exact=True)
@@ -151,14 +159,14 @@ def _exact(decision: Decision, model: Network) -> Iterator[Section]:
         shown = min(len(parts), _MOST_RUNS)
         yield Section("Groups", [f"The marginals come in {len(parts):,} runs. Here are {shown}."])
     for number, part in enumerate(parts[:_MOST_RUNS], 1):
-        told = _part(part, model, min(decision.budget.peak_bytes, _MOST_BYTES_KEPT))
+        told = _part(part, model, min(decision.budget.peak_bytes, _MOST_BYTES_KEPT), best)
         yield from _under(f"Group {number}", told) if len(parts) > 1 else told
 
 
-def _part(part: Part, model: Network, most_bytes: int) -> Iterator[Section]:
+def _part(part: Part, model: Network, most_bytes: int, best: Best | None) -> Iterator[Section]:
     naming = Naming(part.request, part.problem)
     section = pruning(naming, model, is_exact=True)
-    slots = Slots(part, naming, can_keep_all(part, most_bytes))
+    slots = Slots(part, naming, can_keep_all(part, most_bytes), best)
     is_pearl = has_pearl_messages(slots)
     has_steps = not is_pearl and not naming.owners.keys().isdisjoint(part.problem.sizes)
     yield section._replace(notes=[*section.notes, *[_STEPS] * has_steps])
