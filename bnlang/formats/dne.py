@@ -18,6 +18,7 @@ _NOT_VARIABLES = ("constant", "assume")  # notes, and the parameters of equation
 _SLOTS = re.compile(rf'[(,]\s*+({STRING}|[^\s,()"]*+)')
 _CONTINUED_LINE = re.compile(r"\\\n\s*")
 _INNERMOST_LIST = re.compile(r"\([^()]*+\)")
+_GAP = re.compile(r"[(,]\s*+,")
 _MOST_UNNAMED_STATES = 100_000
 
 
@@ -121,28 +122,38 @@ def _outcome(word: str, node: Attributes, family: Family, span: Span) -> str:
     child, levels = family.child, node.get("levels")
     if word.startswith("#"):
         return child.states[child.indexed(word[1:], span)]
-    if _is_continuous(node) and levels and is_number(word):
-        edges = levels.numbers(f"the levels of {child.name}").tolist()
-        if edges == sorted(edges) and edges[0] <= float(word) <= edges[-1]:
-            interval = min(bisect_right(edges, float(word)), len(edges) - 1) - 1
-            return child.states[child.indexed(str(interval), span)]
-    return word
+    if not levels or not is_number(word):
+        return word
+    find = _interval_of if _is_continuous(node) else _level_of
+    place = find(float(word), levels.numbers(f"the levels of {child.name}").tolist())
+    return word if place is None else child.states[child.indexed(str(place), span)]
+
+
+def _interval_of(value: float, edges: list[float]) -> int | None:
+    if len(edges) < 2 or edges != sorted(edges) or not edges[0] <= value <= edges[-1]:
+        return None
+    return min(bisect_right(edges, value), len(edges) - 1) - 1
+
+
+def _level_of(value: float, levels: list[float]) -> int | None:
+    return levels.index(value) if levels.count(value) == 1 else None
 
 
 def _probabilities(listed: Snippet, family: Family) -> Table:
-    """Rows may leave out the last state, which then takes what remains."""
+    """A row in brackets of its own may leave out the last state, which then takes what remains."""
+    if gap := _GAP.search(listed.text):
+        raise CompileError(f"a number is missing in {family.title}", listed.part(*gap.span()).span)
     width, count = len(family.child.states), family.row_count
     lists = [listed.part(*match.span()) for match in _INNERMOST_LIST.finditer(listed.text)]
     values = listed.numbers(family.title)
-    if len(lists) == count:
-        lengths = [len(row.names()) for row in lists]
-        for row, length in zip(lists, lengths):
-            if length not in (width, width - 1):
-                found = f"this row of {family.child.name} has {counted(length, 'number')}"
-                raise CompileError(f"{found}, not {width}", row.span)
-    else:
-        lengths = [len(values) // count] * count
-    if not len(values) or sum(lengths) != len(values) or min(lengths) != width - 1:
+    if len(lists) != count or not len(values):
+        return family.listed_table(listed)
+    lengths = [len(row.names()) for row in lists]
+    for row, length in zip(lists, lengths):
+        if length not in (width, width - 1):
+            found = f"this row of {family.child.name} has {counted(length, 'number')}"
+            raise CompileError(f"{found}, not {width}", row.span)
+    if sum(lengths) != len(values) or min(lengths) == width:
         return family.listed_table(listed)
     rows = np.zeros((count, width))
     is_given = np.arange(width) < np.array(lengths)[:, None]

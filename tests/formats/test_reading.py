@@ -103,12 +103,14 @@ def test_dne_function_tables_and_discretised_nodes(tmp_path):
         node A { discrete = TRUE; levels = (3, 7); probs = (0.25); };
         node B { states = (y, n); parents = (A); functable = (#1, y); equation = "B (A) = 1"; };
         node C { discrete = FALSE; levels = (0, 1, 2); parents = (A); functable = (2, 0.5); };
+        node D { states = (y, n); levels = (5, 0); parents = (A); functable = (0, 5.0); };
     };"""
     network = read_string(tmp_path, "a.dnet", text)
     assert variable(network, "A").states == ("3", "7")
     assert variable(network, "C").states == ("0 to 1", "1 to 2")
     assert table(network, "A").tolist() == [0.25, 0.75]
     assert table(network, "B").tolist() == table(network, "C").tolist() == [[0, 1], [1, 0]]
+    assert table(network, "D").tolist() == [[0, 1], [1, 0]]
 
 
 def test_a_dsc_node_may_be_called_default(tmp_path):

@@ -82,6 +82,8 @@ FAULTS = {
         ("probs = (0.5, 0.3, 0.2)", 'equation = "1"', 8, "does not evaluate equations"),
         ("((0.6),", "((1.6),", 18, "sums to 1.6"),
         ("((0.6),", "((0.2, 0.2, 0.6),", 18, "3 numbers, not 2"),
+        ("(0.5, 0.3, 0.2)", "(0.5, , 0.2)", 12, "a number is missing in the table of Sky"),
+        ("(wet, dry)", "(wet, damp, dry)", 25, "12 numbers, not 18"),
         ("node Grass", "nod Grass", 22, "looks like a node"),
         ("Grass (Chance)", "Grass (Chanse)", 22, "did you mean Chance"),
     ],
