@@ -16,6 +16,7 @@ from bnlang.planner.greedy import interaction_graph
 Link = tuple[int, int]
 
 _NO_WAY_BACK = "Not needed: the root holds all that was asked. marginals(*) runs both passes."
+_NO_EDGES = "Not needed: there is no sepset to send a message over."
 _BELIEFS = "A clique's tables times all the messages into it, normalised, are its posterior."
 _LARGEST_BELIEF = 4096  # entries; the plan itself never builds a whole clique's table
 
@@ -34,7 +35,7 @@ def junction_tree(slots: Slots) -> Iterator[Section]:
         yield from best_states(slots, {place: _label(slots, place) for place in shown})
         return
     returning = list(filter(slots.is_sent_down, reversed(cliques)))
-    notes = [] if returning else [_NO_WAY_BACK]
+    notes = [] if returning else [_NO_WAY_BACK if edges else _NO_EDGES]
     yield section_of("Downward pass (distribute)", notes, returning, partial(_downward, slots))
     if calibrated := [place for place in shown if _has_belief(slots, place)]:
         yield section_of("Beliefs", [_BELIEFS], calibrated, partial(_belief, slots))
