@@ -27,7 +27,6 @@ def save(program: Program, origin: Origin, path: Path) -> list[str]:
         network = as_bayesian_network(network)
         notes.append("the factors were turned into the Bayesian network of the same distribution")
     if program.queries:
-        notes.append(
-            f"{path} holds the network alone, without the model's {counted(len(program.queries), 'query', 'queries')}"
-        )
+        queries = counted(len(program.queries), "query", "queries")
+        notes.append(f"{path} holds the network alone, without the model's {queries}")
     return notes + write_network(network, path)

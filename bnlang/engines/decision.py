@@ -75,7 +75,7 @@ class Decision:
     def refusal(self) -> BudgetExceeded:
         hint = "raise memory or time, add evidence, or let method = auto give an estimate"
         if self.widest.plan.method == "enumeration":
-            hint = "method = exact gives the same answer without the whole joint table"
+            hint = "try method = exact, which does not need the whole joint table"
         return BudgetExceeded(self.shortfall(), hint=hint)
 
 

@@ -21,7 +21,7 @@ from bnlang.planner.options import APPROXIMATE_METHODS, EXACT_METHODS, Options
 
 
 class Predictions(NamedTuple):
-    """A column for each case: the targets' posteriors end to end, and last the log of its evidence."""
+    """A column for each case: the targets' posteriors end to end, then its log probability."""
 
     values: Array
     errors: Array | None

@@ -1,4 +1,4 @@
-"""Runs a circuit on many cases at once: they are the innermost axis, so each term is vector code."""
+"""Runs a circuit on many cases at once. They are the innermost axis, so a term is vector code."""
 
 import numpy as np
 from numpy.random import Generator

@@ -108,7 +108,7 @@ class Coder:
         indices = encoded.indices
         if indices.null_count:
             indices = indices.cast(pa.int32()).fill_null(len(values))
-        return states.take(indices.to_numpy())
+        return np.asarray(states.take(indices.to_numpy()))
 
 
 def cell_state(variable: Variable, value: object, spelling: Spelling) -> int:

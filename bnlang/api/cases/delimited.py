@@ -4,7 +4,7 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -53,10 +53,8 @@ class DelimitedSource(Source):
         self.spelling = Spelling(is_comma_decimal=self.separator == ";" and has_commas)
 
     def pieces(self, columns: Sequence[int] | None = None) -> Iterator[Piece]:
-        done, waiting = (
-            0,
-            pa.Table.from_arrays([pa.array([], pa.string())] * len(self.names), self.names),
-        )
+        done = 0
+        waiting = pa.Table.from_arrays([pa.array([], pa.string())] * len(self.names), self.names)
         for batch in self._batches():
             table = pa.concat_tables(
                 [waiting, pa.Table.from_batches([batch.rename_columns(self.names)])]
@@ -106,8 +104,9 @@ class DelimitedSource(Source):
                     "this is not UTF-8 text", self._span(line, text, start, 1), _SAVE_AS_UTF8
                 )
             if len(cells) != len(self.names):
-                message = f"this row has {counted(len(cells), 'cell')}, but the header has {len(self.names)}"
-                hint = f"give each row one cell for each column, and quote a cell that holds {self.separator!r}"
+                found = counted(len(cells), "cell")
+                message = f"this row has {found}, but the header has {len(self.names)}"
+                hint = f"give each column one cell, and quote a cell that holds {self.separator!r}"
                 return Error(message, self._span(line, text, 0, len(text)), hint)
         return Error(f"cannot read {self.path}: {str(error)[:200]}")
 
@@ -127,9 +126,7 @@ class DelimitedSource(Source):
         ) as file:
             seen: list[str] = []
             lines = itertools.islice(file, self.header_lines, None)
-            reader = csv.reader(
-                (seen.append(text) or text for text in lines), delimiter=self.separator
-            )  # type: ignore[func-returns-value]
+            reader = csv.reader(_noting(lines, seen), delimiter=self.separator)
             try:
                 for cells in reader:
                     if cells and (len(cells) == len(self.names) or "".join(cells).strip()):
@@ -146,6 +143,12 @@ class DelimitedSource(Source):
 
     def _span(self, line: int, text: str, start: int, length: int) -> Span:
         return Span(diagnostics.Source(self.name, text, line), start, start + length)
+
+
+def _noting(lines: Iterable[str], seen: list[str]) -> Iterator[str]:
+    for line in lines:
+        seen.append(line)
+        yield line
 
 
 def _first_rows(lines: list[str], separator: str) -> list[tuple[int, list[str]]]:

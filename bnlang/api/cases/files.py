@@ -118,7 +118,10 @@ def _best_sheet(path: Path, expected: Collection[str]) -> tuple[str, Header, lis
 
     try:
         workbook = CalamineWorkbook.from_path(path)
-        sheets = {name: workbook.get_sheet_by_name(name) for name in workbook.sheet_names}
+        sheets = {
+            name: workbook.get_sheet_by_name(name, load_merged_cells=False)
+            for name in workbook.sheet_names
+        }
         heads = {name: _texts(sheet, ROWS_SEARCHED) for name, sheet in sheets.items()}
         headers = {name: find_header(head, expected) for name, head in heads.items()}
         title = max(headers, key=lambda name: headers[name][:2])

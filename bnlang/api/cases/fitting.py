@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,11 +54,8 @@ class Fitted(NamedTuple):
     report: FitReport
 
 
-class _Reader(NamedTuple):
-    coder: Coder
-
-    def __call__(self, piece: Piece) -> Cases:
-        return Cases(self.coder.codes(piece, piece.read()), piece.first_row)
+def _coded(coder: Coder, piece: Piece) -> Cases:
+    return Cases(coder.codes(piece, piece.read()), piece.first_row)
 
 
 def fit(
@@ -86,7 +84,7 @@ def fit(
     )
     try:
         report("reading the cases")
-        pieces = held(_Reader(coder), pieces_of(source, list(columns.values())))
+        pieces = held(partial(_coded, coder), pieces_of(source, list(columns.values())))
         found = learn(plain, groups, pieces, int(restarts), options)
     except BadCell as cell:
         raise source.error(cell) from None
@@ -136,7 +134,7 @@ def _columns(network: Network, source: Source, hidden: Sequence[str]) -> dict[in
         raise Error(
             f"{source.name} has no column for {listed(missing)}",
             None,
-            f"add the column or, if the variable is never observed, name it as hidden: --hidden {missing[0]}",
+            f"add the column or, if the variable is never observed, give --hidden {missing[0]}",
             *(f"is the column {column} meant for {variable}?" for variable, column in guesses),
         )
     return {variable: column for variable, column in columns.items() if variable not in unseen}

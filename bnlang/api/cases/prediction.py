@@ -2,7 +2,8 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -26,7 +27,8 @@ from bnlang.planner.options import Options
 _SLOW_PIECE_ROWS = 4  # where each row is a query of its own
 
 
-class _Work(NamedTuple):
+@dataclass(frozen=True)
+class _Work:
     coder: Coder
     predictor: Predictor
     names: list[str]

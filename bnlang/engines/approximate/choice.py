@@ -99,7 +99,8 @@ def sample_sizes(options: Options) -> tuple[dict[str, int], list[str]]:
     chernoff = math.ceil(min(3 * log_odds / smallest / error / error, 1e300))
     sure = f"{100 * confidence:.10g}% sure"
     return {"hoeffding_samples": hoeffding, "chernoff_samples": chernoff}, [
-        f"Hoeffding: {magnitude(hoeffding)} samples kept, to be {sure} of an absolute error below {error:g}",
+        f"Hoeffding: {magnitude(hoeffding)} samples kept, to be {sure} of an absolute error "
+        f"below {error:g}",
         f"Chernoff: {magnitude(chernoff)} samples kept, to be {sure} of a relative error below "
         f"{error:g} in a probability of {smallest:g} or more",
     ]

@@ -48,7 +48,7 @@ class _Collapsed:
         plan = plan_task(template.task(), "exact", Cost(budget.seconds / 100, budget.peak_bytes))
         if not plan.fits or plan.sliced:
             raise BudgetExceeded(
-                f"{method} would have to sum out a part of treewidth {plan.treewidth} for each sample",
+                f"each sample of {method} would sum out a part of treewidth {plan.treewidth}",
                 hint="raise sampled, or use method = importance",
             )
         self.batch = Batch(Circuit(template, plan), cutset)
@@ -127,7 +127,7 @@ class CollapsedGibbs(_Collapsed):
         return tally, state
 
     def _start(self, rng: Generator) -> Ints:
-        """Scattered states, of those that are possible: with the others free, each alone decides."""
+        """Scattered possible states: with the others free, each variable alone decides."""
         state = np.array([rng.choice(domain) for domain in self.domains], np.int64)
         return self.batch.sweep(state, 1, self.burn_in + 1, rng)[:, 0]
 

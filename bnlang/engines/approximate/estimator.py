@@ -229,7 +229,7 @@ class Estimator:
         return Quantity(mean, tuple(replicates))
 
     def _split_r_hat(self) -> float:
-        """Compares the first and second halves of all chains, for each state (Gelman and others)."""
+        """Compares the two halves of all chains, for each state (Gelman and others)."""
         halves = []
         for first, both in zip(self.earlier[0], self.tallies):
             if 0 < first.samples < both.samples:
@@ -248,14 +248,16 @@ class Estimator:
         better = (
             "importance or exact" if method != "importance" else "gibbs or loopy, or more memory"
         )
+        limit = "samples" if stopped_by == "samples" else "time"
         return Error(
             f"{method} has only {effective:.0f} effective samples of {samples:,}: too few to trust",
-            hint=f"raise {'samples' if stopped_by == 'samples' else 'time'}, or try method = {better}",
+            hint=f"raise {limit}, or try method = {better}",
         )
 
     def _unmixed(self, r_hat: float) -> Error:
         return Error(
-            f"the chains of {self.sampler.method} disagree (R-hat {r_hat:.3g}): no estimate can be trusted",
+            f"the chains of {self.sampler.method} disagree (R-hat {r_hat:.3g}): "
+            "no estimate can be trusted",
             hint="raise samples, burn_in or time, or try method = importance",
         )
 

@@ -27,7 +27,7 @@ _FLOOR = 0.01  # the share of a loopy belief spread evenly, so that no weight ca
 
 @dataclass(eq=False)
 class _Part:
-    """One mini-bucket. Its scope ends with the bucket's variable, and is in the order of drawing."""
+    """One mini-bucket. Its scope is in the order of drawing, so the bucket's variable is last."""
 
     scope: Scope
     factors: list[Factor]

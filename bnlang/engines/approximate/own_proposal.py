@@ -41,7 +41,7 @@ def own_proposal(given: Network, request: Request, budget: Cost) -> tuple[Propos
 
 
 def _translated(given: Network, network: Network) -> list[Factor]:
-    """The proposal's tables, parents first, over the model's variables and in its order of states."""
+    """The proposal's tables, parents first, in the model's own variables and order of states."""
     if given.potentials:
         raise Error("a proposal must be a Bayesian network, but this one has factors")
     if odd := sorted(given.positions.keys() ^ network.positions.keys()):
@@ -70,7 +70,7 @@ def _require_support(
     meets = has_weight(replace(problem, factors=[*with_zeros, missed]), network, Planner(), budget)
     if meets is not False:
         raise Error(
-            f"the proposal {'misses' if meets else 'may miss'} possible states: its table of {name} "
-            "has a zero where the model has none",
+            f"the proposal {'misses' if meets else 'may miss'} possible states: its table of "
+            f"{name} has a zero where the model has none",
             hint="give every state that the model allows some probability in the proposal",
         )

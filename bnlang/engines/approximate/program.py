@@ -30,7 +30,7 @@ class Tables:
         self._offsets: dict[tuple[int, bool], tuple[int, Array]] = {}
 
     def describe(self, offset: int, scope: Scope, shape: Sequence[int]) -> int:
-        """Add a table whose numbers start at `offset`. Axes of `shape` past `scope` are left out."""
+        """Add a table that starts at `offset`. Axes of `shape` past `scope` are left out."""
         first = len(self.axes)
         self.axes += [
             (self.rows.get(v, -1), math.prod(shape[i + 1 :])) for i, v in enumerate(scope)
@@ -70,7 +70,7 @@ def _cumulative(logs: Array) -> Array:
 
 
 class Drawer:
-    """Draws particles from a proposal. The variables of `given` have the first rows, set by the caller."""
+    """Draws particles from a proposal. The caller sets the first rows, those of `given`."""
 
     def __init__(
         self, proposal: Proposal, sizes: Mapping[int, int], given: Iterable[int] = ()

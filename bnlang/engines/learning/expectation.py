@@ -37,7 +37,8 @@ class Cases:
         self.is_gappy = (codes < 0).any(axis=0)
 
     def summary(self, families: Sequence[Scope], sizes: Sequence[int]) -> Summary:
-        seen, complete = [], []
+        seen: list[Array] = []
+        complete: list[Array] = []
         for family in families:
             shape = [sizes[variable] for variable in family]
             codes = self.codes[list(family)]
@@ -45,9 +46,11 @@ class Cases:
             entries = np.ravel_multi_index(tuple(codes.clip(0)), shape)
             for counts, chosen in ((seen, is_shown), (complete, ~self.is_gappy)):
                 counts.append(
-                    np.bincount(entries[chosen], minlength=math.prod(shape)).reshape(shape) * 1.0
+                    np.bincount(entries[chosen], minlength=math.prod(shape))
+                    .reshape(shape)
+                    .astype(float)
                 )
-        has_gaps = (self.codes < 0).any(axis=1)
+        has_gaps = np.asarray((self.codes < 0).any(axis=1))
         return Summary(self.codes.shape[1], seen, complete, int(self.is_gappy.sum()), has_gaps)
 
     def first_impossible(self, factors: Sequence[Factor]) -> int | None:
