@@ -9,10 +9,18 @@ from bnlang.syntax.depth import is_last_try
 
 MAX_STATES = 10_000_000
 MAX_REPEATS = 5_000_000  # passes through a loop or generator, times those of the ones round it
+MAX_EXPANSIONS = 20_000  # of params, arguments or evidence within one: each level may double them
 MAX_MODEL_ENTRIES = 500_000_000  # in all distinct tables together
 MAX_AXES = 60  # NumPy allows 64
 
 _BEYOND_COUNTING = 10**30
+
+
+class TooManyRepeats(CompileError):
+    """Ends the loops round it too, which would otherwise meet it in each of their passes."""
+
+    def __init__(self, span: Span) -> None:
+        super().__init__(f"this repeats more often than the limit of {MAX_REPEATS:,} times", span)
 
 
 def cell_count(sizes: Iterable[int]) -> int:
@@ -48,6 +56,10 @@ def too_many_variables(span: Span) -> CompileError:
 def too_many_entries(span: Span) -> CompileError:
     message = f"the model's tables pass the limit of {MAX_MODEL_ENTRIES:,} entries in all"
     return CompileError(message, span)
+
+
+def too_many_parts(span: Span) -> CompileError:
+    return CompileError(f"this expands to more than the limit of {MAX_EXPANSIONS:,} parts", span)
 
 
 def as_error(failure: Error | RecursionError, span: Span) -> Error:

@@ -1,11 +1,12 @@
 """Feeds damaged and absurd programs to the compiler and the formatter, and prints each fault.
 
-    python -m tests.compiler.fuzzing [--first SEED] [--count N] [--editor]
+    python -m tests.compiler.fuzzing [--first SEED] [--count N] [--thorough]
 
 A fault is an exception that is no `bnlang.Error`, a hang, or a number that is not finite.
 """
 
 import argparse
+import json
 import re
 import resource
 import signal
@@ -18,6 +19,7 @@ from random import Random
 
 import numpy as np
 
+import bnlang
 from bnlang import CompileError, Error
 from bnlang.compiler import compile_text
 from bnlang.compiler.survey import Draft, Survey, plan_renaming, suggestions_at
@@ -105,6 +107,16 @@ def mutated(random):
     return "".join(tokens[: random.choice([None, None, None, place])])
 
 
+def with_extreme_numbers(random):
+    """Often still valid, so that it reaches the tables and the queries."""
+    extremes = ["0", "1", "1e-300", "1e-320", "1e308", "1e18", "inf", "(-1e308)", "(1 - 1e-16)"]
+
+    def swapped(number):
+        return random.choice(extremes) if random.random() < 0.05 else number[0]
+
+    return re.sub(r"(?<![\w.\[])\d+(\.\d+)?(?!\.)", swapped, Author(random.random()).program())
+
+
 def from_tokens(random):
     return " ".join(random.choices(SIGNS + NAMES + NUMBERS + ODD_TEXT, k=random.randint(1, 30)))
 
@@ -119,7 +131,8 @@ def nested(random):
 
 def program(seed):
     random = Random(seed)
-    (write,) = random.choices([from_grammar, mutated, from_tokens, nested], [24, 12, 2, 1])
+    writers = [from_grammar, mutated, with_extreme_numbers, from_tokens, nested]
+    (write,) = random.choices(writers, [20, 12, 6, 2, 1])
     return write(random)
 
 
@@ -127,9 +140,15 @@ def try_compiler(text):
     try:
         factors = compile_text(text).network.factors
     except Error as error:
-        assert str(error)
+        str(error)  # showing it must not fail either
     else:
         assert all(np.isfinite(each.table).all() and each.table.min() >= 0 for each in factors)
+
+
+def try_queries(text):
+    with suppress(Error):
+        for result in bnlang.compile(text).run():
+            json.dumps(result.to_dict(), allow_nan=False)
 
 
 def try_formatter(text):
@@ -166,12 +185,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--count", type=int, default=10_000)
-    parser.add_argument("--editor", action="store_true", help="also complete and rename")
+    parser.add_argument("--thorough", action="store_true", help="also query, complete and rename")
     arguments = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
     signal.signal(signal.SIGVTALRM, _give_up)
     warnings.simplefilter("error", RuntimeWarning)
-    trials, faults = [try_compiler, try_formatter, *[try_editor] * arguments.editor], set()
+    trials = [try_compiler, try_formatter, *[try_queries, try_editor] * arguments.thorough]
+    faults = set()
     for seed in range(arguments.first, arguments.first + arguments.count):
         text = program(seed)
         for fault in {fault_of(trial, text) for trial in trials} - faults - {None}:

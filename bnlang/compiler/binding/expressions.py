@@ -12,6 +12,7 @@ from bnlang.compiler.binding.functions import (
     check_function,
     misplaced,
 )
+from bnlang.compiler.binding.inclusions import Inclusions
 from bnlang.compiler.binding.resolving import Meaning, Missing
 from bnlang.compiler.binding.symbols import (
     AlreadyReported,
@@ -55,7 +56,7 @@ class Binder(TypeReader):
         super().__init__(names)
         self.inputs: dict[VariableSymbol, int] = {}
         self._allows_questions = allows_questions
-        self._open_evidence: list[EvidenceSymbol] = []
+        self._inclusions = Inclusions()
 
     def bind(  # noqa: C901 (one case for each kind of node)
         self, expression: tree.Expression, context: Context, beside: Beside | None = None
@@ -216,16 +217,12 @@ class Binder(TypeReader):
         return constant(atom, span)
 
     def _event(self, evidence: EvidenceSymbol, span: Span) -> Term:
-        if evidence in self._open_evidence:
-            raise CompileError(f"the evidence {evidence.name} includes itself", span)
-        self._open_evidence.append(evidence)
         try:
-            conditions = [self.bind(*item) for item in self.evidence_items(evidence)]
+            with self._inclusions.including(evidence, span):
+                conditions = [self.bind(*item) for item in self.evidence_items(evidence)]
         except NotACondition:
             message = f"{evidence.name} is no event, as it holds more than conditions"
             raise NotACondition(message, span, "use it only to the right of |") from None
-        finally:
-            self._open_evidence.pop()
         return folded("and", conditions, span)
 
     def _word(self, missing: Missing, beside: Beside | None) -> Term:

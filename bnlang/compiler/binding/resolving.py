@@ -16,14 +16,12 @@ from bnlang.compiler.binding.symbols import (
     VariableSymbol,
     role_of,
 )
-from bnlang.compiler.limits import MAX_REPEATS
+from bnlang.compiler.limits import MAX_EXPANSIONS, MAX_REPEATS, TooManyRepeats, too_many_parts
 from bnlang.compiler.values.types import Atom, number_text
 from bnlang.diagnostics import CompileError, Span, suggest
 from bnlang.syntax import tree
 
 Step: TypeAlias = str | tuple[str, ...]  # a name after a dot, or the keys of an index
-
-_MOST_EXPANSIONS = 20_000  # of params and arguments within one, since each level may double them
 
 
 class Missing(NamedTuple):
@@ -175,8 +173,7 @@ class Resolver(ABC):
         values = self.domain(clause.domain, context)
         repeats = context.repeats * len(values)
         if repeats > MAX_REPEATS:
-            message = f"this repeats more often than the limit of {MAX_REPEATS:,} times"
-            raise CompileError(message, clause.span)
+            raise TooManyRepeats(clause.span)
         space, bindings, _, depth = context
         for value in values:
             if self.names.watch:
@@ -213,9 +210,8 @@ class Resolver(ABC):
             message = f"{cycle[first].name} is defined in terms of itself: {path}"
             raise CompileError(message, cycle[first].expression.span)
         self._expansions = self._expansions + 1 if self._expanding else 0
-        if self._expansions > _MOST_EXPANSIONS:
-            message = f"this expands to more than the limit of {_MOST_EXPANSIONS:,} parts"
-            raise CompileError(message, self._expanding[0].expression.span)
+        if self._expansions > MAX_EXPANSIONS:
+            raise too_many_parts(self._expanding[0].expression.span)
         self._expanding.append(deferred)
         try:
             yield

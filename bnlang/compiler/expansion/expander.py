@@ -142,6 +142,8 @@ class Expander:
             output.append(place)
             self._waiting.append(_Waiting(statement, context, place, error))
         except (Error, RecursionError) as error:
+            if self._is_counted and isinstance(error, limits.TooManyRepeats):
+                raise  # to the outermost loop or instance
             self._fail(statement, context, limits.as_error(error, statement.span))
 
     def _retry_waiting(self) -> None:

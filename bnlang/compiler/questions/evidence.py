@@ -8,6 +8,7 @@ import numpy as np
 from bnlang.compiler.binding.distributions import DistributionBinder
 from bnlang.compiler.binding.expressions import Beside
 from bnlang.compiler.binding.functions import EVIDENCE_FORMS, refuse_evidence
+from bnlang.compiler.binding.inclusions import Inclusions
 from bnlang.compiler.binding.report import raise_together
 from bnlang.compiler.binding.symbols import Context, EvidenceSymbol, Names, VariableSymbol
 from bnlang.compiler.tables.distributions import Target, weights_of
@@ -37,7 +38,7 @@ class Setting:
         self._builder: NetworkBuilder | None = None
         self._intervened: set[int] = set()
         self._policy: Span | None = None  # of a `do` that gives its variable parents
-        self._open: list[EvidenceSymbol] = []
+        self._inclusions = Inclusions()
         self._weights: dict[tuple[object, ...], Array] = {}
 
     @property
@@ -63,20 +64,14 @@ class Setting:
         raise_together(errors)
 
     def observe_named(self, evidence: EvidenceSymbol, span: Span) -> None:
-        if evidence in self._open:
-            raise CompileError(f"the evidence {evidence.name} includes itself", span)
-        if evidence in self._known:
-            self.findings += self._known[evidence]
+        if (known := self._known.get(evidence)) is not None:
+            with self._inclusions.including(evidence, span, parts=len(known)):
+                self.findings += known
             return
         start = len(self.findings)
-        self._open.append(evidence)
-        try:
-            items = evidence.statement.items
-            self.observe(
-                [item for item in items if not isinstance(item, tree.Broken)], evidence.context
-            )
-        finally:
-            self._open.pop()
+        items = [item for item in evidence.statement.items if not isinstance(item, tree.Broken)]
+        with self._inclusions.including(evidence, span):
+            self.observe(items, evidence.context)
         if not self._builder and not self.jeffrey:
             self._known[evidence] = self.findings[start:]
 

@@ -195,14 +195,22 @@ def _family(grid: Grid, term: Term, target: Target, live: Mask) -> Array:
             message = f"{term.operator} needs a binned variable, which {target.name} is not"
             raise CompileError(message, term.span, "give it a type such as bins(0, 10, 20)")
         return _normalised(compute(*parameters, np.array(of.edges)))
-    lowest = int(of.numbers.min()) if of.is_numeric else 0
-    if not of.is_numeric or (np.sort(of.numbers) != lowest + np.arange(of.size)).any():
+    if not _is_run_of_integers(of):
         message = f"{term.operator} needs an integer type without gaps, and {target.name} has none"
         raise CompileError(message, term.span, "give it a type such as 0..10")
+    lowest = int(of.numbers.min())
     highest = lowest + of.size - 1
     cases = np.broadcast_shapes(*(parameter.shape for parameter in parameters))
     check_table_size(target.name, [*cases, families.counts_needed(highest)], term.span)
-    return _normalised(compute(*parameters, lowest, highest))[..., of.numbers.astype(int) - lowest]
+    places = (of.numbers - of.numbers.min()).astype(int)
+    return _normalised(compute(*parameters, lowest, highest))[..., places]
+
+
+def _is_run_of_integers(of: Type) -> bool:
+    if not of.is_numeric:
+        return False
+    numbers = np.sort(of.numbers)
+    return float(numbers[0]).is_integer() and bool((numbers[1:] == numbers[:-1] + 1).all())
 
 
 def _parameter(grid: Grid, term: Term, family: str, name: str, live: Mask) -> Array:

@@ -20,7 +20,7 @@ def counts_needed(highest: int) -> int:
 
 def binomial(n: Array, p: Array, lowest: int, highest: int) -> Array:
     k = np.arange(counts_needed(highest))
-    with np.errstate(divide="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         steps = np.log(np.maximum(n - k, 0) / (k + 1)) + np.log(p) - np.log1p(-p)
         masses = np.where(p == 1, k == n, _masses(n * np.log1p(-p), steps))
     return _cut(masses, n * p, lowest, highest)

@@ -4,6 +4,7 @@
 states are the distinct values of its term, so any operator splits in the same way.
 """
 
+import math
 from collections.abc import Sequence
 from itertools import accumulate
 
@@ -116,7 +117,10 @@ class Splitter:
             return None
         least = accumulate(float(value.min()) for value in values)
         most = accumulate(float(value.max()) for value in values)
-        margin = max(1.0, 1e-9 * (abs(threshold) + sum(np.abs(value).max() for value in values)))
+        scale = abs(threshold) + sum(float(np.abs(value).max()) for value in values)
+        if not math.isfinite(2 * scale):  # a bound would be infinite, or no number at all
+            return None
+        margin = max(1.0, 1e-9 * scale)
         bounds = [(threshold - a - margin, threshold - b + margin) for a, b in zip(most, least)]
         return bounds[::-1]
 

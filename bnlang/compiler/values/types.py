@@ -1,6 +1,7 @@
 """Types, which are ordered lists of states, and the constants that can name a state."""
 
 import math
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -15,6 +16,7 @@ Codes = NDArray[np.intp]  # positions among the states of a type
 Mask = NDArray[np.bool_]
 
 RELATIVE_TOLERANCE = 1e-12
+_INTEGER = re.compile("0|-?[1-9][0-9]{0,16}")  # as a range spells its states
 
 
 def are_equal(left: Array, right: Array) -> Mask:
@@ -66,7 +68,9 @@ class Type:
     @cached_property
     def positions(self) -> dict[str, int]:
         """By text. Other formats may hold states that are not in NFC, as names always are."""
-        exact = {state: position for position, state in enumerate(self.states)}
+        exact = dict(zip(self.states, range(self.size)))
+        if all(map(str.isascii, exact)):
+            return exact
         return {normalised(state): position for state, position in exact.items()} | exact
 
     @cached_property
@@ -93,14 +97,19 @@ class Type:
         return self.is_numeric or self.is_bool or self.edges is not None
 
     def has_state(self, text: str) -> bool:
-        if isinstance(self.members, range) and not text.lstrip("-").isdigit():
-            return False
-        return text in self.positions
+        return self._position_of_text(text) is not None
+
+    def _position_of_text(self, text: str) -> int | None:
+        """A range is not spelt out for this, as it may have millions of states."""
+        if not isinstance(self.members, range):
+            return self.positions.get(text)
+        is_state = _INTEGER.fullmatch(text) and int(text) in self.members
+        return self.members.index(int(text)) if is_state else None
 
     def position_of(self, atom: "Atom") -> int | None:
         """The state with the same text, or else the one with the same value."""
-        if atom.text in self.positions:
-            return self.positions[atom.text]
+        if (position := self._position_of_text(atom.text)) is not None:
+            return position
         if atom.is_number and not self.edges:
             position = int(self.positions_of_numbers(np.array(atom.number)))
             return position if position >= 0 else None
