@@ -18,6 +18,7 @@ _NOT_VARIABLES = ("constant", "assume")  # notes, and the parameters of equation
 _SLOTS = re.compile(rf'[(,]\s*+({STRING}|[^\s,()"]*+)')
 _CONTINUED_LINE = re.compile(r"\\\n\s*")
 _INNERMOST_LIST = re.compile(r"\([^()]*+\)")
+_CERTAIN_ROW = re.compile(r"\(\s*+#(\d++)\s*+\)")
 _GAP = re.compile(r"[(,]\s*+,")
 _MOST_UNNAMED_STATES = 100_000
 
@@ -112,7 +113,7 @@ def _table(node: Attributes, family: Family) -> Table:
         }
         return family.certain_table([states[word] for word in words], outcomes.span)
     if probabilities:
-        return _probabilities(probabilities, family)
+        return _probabilities(_with_certain_rows_filled(probabilities, family), family)
     hint = "bnlang does not evaluate equations: use Equation To Table in Netica, and save again"
     raise family.missing_table(hint if node.get("equation") else "give it `probs` or `functable`")
 
@@ -137,6 +138,16 @@ def _interval_of(value: float, edges: list[float]) -> int | None:
 
 def _level_of(value: float, levels: list[float]) -> int | None:
     return levels.index(value) if levels.count(value) == 1 else None
+
+
+def _with_certain_rows_filled(listed: Snippet, family: Family) -> Snippet:
+    """The row `(#2)` gives all its probability to the state with that index."""
+
+    def numbers(row: re.Match[str]) -> str:
+        state = family.child.indexed(row[1], listed.part(*row.span()).span)
+        return f"({'0 ' * state}1{' 0' * (len(family.child.states) - state - 1)})"
+
+    return listed._replace(text=_CERTAIN_ROW.sub(numbers, listed.text, family.row_count))
 
 
 def _probabilities(listed: Snippet, family: Family) -> Table:

@@ -113,6 +113,11 @@ def test_dne_function_tables_and_discretised_nodes(tmp_path):
     assert table(network, "D").tolist() == [[0, 1], [1, 0]]
 
 
+def test_a_dne_row_may_name_a_certain_state(tmp_path):
+    network = read_string(tmp_path, "a.dne", sample("lawn.dne").replace("((0.6),", "((#1),"))
+    assert table(network, "Hose").tolist() == [[0, 1], [0.1, 0.9], [0.1, 0.9]]
+
+
 def test_a_dsc_node_may_be_called_default(tmp_path):
     network = read_string(tmp_path, "a.dsc", sample("lawn.dsc").replace("Hose", "default"))
     assert variable(network, "Grass").parents == ("Sky", "default")

@@ -84,6 +84,7 @@ FAULTS = {
         ("((0.6),", "((0.2, 0.2, 0.6),", 18, "3 numbers, not 2"),
         ("(0.5, 0.3, 0.2)", "(0.5, , 0.2)", 12, "a number is missing in the table of Sky"),
         ("(wet, dry)", "(wet, damp, dry)", 25, "12 numbers, not 18"),
+        ("((0.6),", "((#2),", 18, "Hose has no state with the index `2`"),
         ("node Grass", "nod Grass", 22, "looks like a node"),
         ("Grass (Chance)", "Grass (Chanse)", 22, "did you mean Chance"),
     ],
