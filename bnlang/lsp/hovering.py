@@ -12,7 +12,7 @@ from bnlang.compiler.queries import Ask, Query
 from bnlang.compiler.survey import Occurrence, Survey
 from bnlang.diagnostics import listed, printable
 from bnlang.lsp.documents import Desk
-from bnlang.lsp.words import survey_of
+from bnlang.lsp.words import survey_for
 from bnlang.network.questions import Marginals
 
 _CHEAP_SECONDS = 0.1
@@ -22,7 +22,7 @@ _MOST_LINES = 12
 
 
 def hover(desk: Desk, params: types.HoverParams) -> types.Hover | None:
-    survey = survey_of(desk)
+    survey = survey_for(desk, params.position)
     found = survey.occurrence_at(desk.current.offset(params.position))
     if not found or not (lines := _card(survey, found)):
         return None

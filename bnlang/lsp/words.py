@@ -22,8 +22,11 @@ _KINDS = {
 }
 
 
-def survey_of(desk: Desk) -> Survey:
-    return Survey(desk.draft, bulk=len(desk.draft.text) > _LONGEST_READ_BY_WORD)
+def survey_for(desk: Desk, position: types.Position) -> Survey:
+    """Plain rows are read word by word, which is slow, only if the cursor may be in one."""
+    text, offset = desk.draft.text, desk.current.offset(position)
+    line = text[text.rfind("\n", 0, offset) + 1 :].partition("\n")[0]
+    return Survey(desk.draft, bulk="->" not in line or len(text) > _LONGEST_READ_BY_WORD)
 
 
 def completions(desk: Desk, params: types.CompletionParams) -> types.CompletionList:
@@ -44,14 +47,15 @@ def completions(desk: Desk, params: types.CompletionParams) -> types.CompletionL
 
 def definitions(desk: Desk, params: types.DefinitionParams) -> list[types.Location] | None:
     """Of `Rain[3]`, the one statement that declares it; of a family, each of them."""
-    survey = survey_of(desk)
+    survey = survey_for(desk, params.position)
     found = survey.occurrence_at(desk.current.offset(params.position))
     spans = survey.declarations_of(found) if found else []
     return [place for span in spans if (place := desk.location(span, survey))] or None
 
 
 def renamable(desk: Desk, params: types.PrepareRenameParams) -> types.PrepareRenamePlaceholder:
-    word = check_renamable(survey_of(desk), desk.current.offset(params.position)).word
+    survey = survey_for(desk, params.position)
+    word = check_renamable(survey, desk.current.offset(params.position)).word
     place = desk.current.range(word.span.start, word.span.end)
     return types.PrepareRenamePlaceholder(place, word.span.text)
 

@@ -2,12 +2,13 @@
 
 from functools import cache
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from lark import Lark, Tree, UnexpectedToken
+from lark import Tree
 
 from bnlang.diagnostics import CompileError, Diagnostic, Source, Span
 from bnlang.syntax import mistakes, plain_rows, recovery, tree
+from bnlang.syntax.automaton import Automaton, Rejected, Tables
 from bnlang.syntax.builder import TreeBuilder
 from bnlang.syntax.grammars import load_grammar
 from bnlang.syntax.spelling import RESERVED_WORDS
@@ -73,11 +74,11 @@ def _parse_part(
 
 
 @cache
-def _grammar() -> tuple[Lark, Vocabulary]:
+def _grammar() -> tuple[Tables, Vocabulary]:
     grammar = load_grammar(
         "bn", start="file", lexer="basic", keep_all_tokens=True, transformer=TreeBuilder()
     )
-    return grammar, Vocabulary(grammar)
+    return Tables(grammar), Vocabulary(grammar)
 
 
 class _Open(NamedTuple):
@@ -93,9 +94,8 @@ class _Reader:
     """One pass over one source."""
 
     def __init__(self, source: Source, *, bulk: bool) -> None:
-        grammar, self._vocabulary = _grammar()
-        self._parser: Any = grammar.parse_interactive("").parser_state
-        self._actions = self._parser.parse_conf.states
+        tables, self._vocabulary = _grammar()
+        self._parser = Automaton(tables)
         self._source = source
         self._bulk = bulk
         self._open: list[_Open] = []
@@ -132,11 +132,11 @@ class _Reader:
         """Returns the position to read on from."""
         if self._previous in ("SEPARATOR", "BLOCK"):
             self._item_start = token.span.start
-            if self._bulk and self._accepts("PLAIN_ROWS"):
+            if self._bulk and self._parser.accepts("PLAIN_ROWS"):
                 token = self._plain_rows_at(token.span.start) or token
         try:
             self._take(token)
-        except UnexpectedToken:
+        except Rejected:
             return self._recover(token)
         except _TooDeep:
             message = f"this is nested more deeply than the limit of {MAX_NESTING} levels"
@@ -151,28 +151,25 @@ class _Reader:
         kind, text, span = token
         if kind == "NAME":
             keyword = self._vocabulary.terminals.get(text)
-            if keyword and (text in RESERVED_WORDS or self._accepts(keyword)):
+            if keyword and (text in RESERVED_WORDS or self._parser.accepts(keyword)):
                 token = Token(keyword, text, span)
         elif kind == "SEPARATOR":
             if text != ";" and self._open and self._open[-1].bracket.type != "BLOCK":
                 return
         elif kind == "LBRACE" and self._previous in OPERAND_ENDS:
             token = Token("BLOCK", text, span)
-        self._parser.feed_token(token)
+        self._parser.feed(token)
         self._previous = token.type
         if text in OPENERS:
             self._open.append(_Open(token, self._item_start))
         elif kind in ("RPAR", "RSQB", "RBRACE"):
             self._item_start = self._open.pop().item_start
-        if len(self._parser.value_stack) > MAX_NESTING and self._nesting() > MAX_NESTING:
+        if len(self._parser.values) > MAX_NESTING and self._nesting() > MAX_NESTING:
             raise _TooDeep
-
-    def _accepts(self, terminal: str) -> bool:
-        return terminal in self._actions[self._parser.state_stack[-1]]
 
     def _nesting(self) -> int:
         """Open brackets, and operators that nest by repeating without one, as in `not not x`."""
-        texts = [part.text if type(part) is Token else "" for part in self._parser.value_stack]
+        texts = [part.text if type(part) is Token else "" for part in self._parser.values]
         repeats = 0
         pending: set[str] = set()  # since the last bracket
         for before, text in pairwise(["", *texts]):
@@ -198,12 +195,12 @@ class _Reader:
         last = Token("END", "", Span(self._source, end, end))
         while True:
             try:
-                self._parser.feed_token(last._replace(type="SEPARATOR"))
-            except UnexpectedToken:
+                self._parser.feed(last._replace(type="SEPARATOR"))
+            except Rejected:
                 self._recover(last)
                 continue
             if not self._open:
-                return tuple(self._parser.feed_token(last._replace(type="$END"), is_end=True))
+                return tuple(self._parser.finish())
             self._close_block(end)
 
     def _recover(self, token: Token, error: Diagnostic | None = None) -> int:
@@ -211,7 +208,11 @@ class _Reader:
         expected = self._expected()
         text, start, fault = self._source.text, self._item_start, token.span.start
         self._drop_item()
-        if self._open and not self._accepts("VAR") and recovery.starts_statement(text, start):
+        if (
+            self._open
+            and not self._parser.accepts("VAR")
+            and recovery.starts_statement(text, start)
+        ):
             self._close_block(start)
             return start
         end, bracket = recovery.measure_damage(self._vocabulary, self._source, start, fault)
@@ -223,7 +224,7 @@ class _Reader:
             token = token._replace(type="END")
         self.errors.append(error or mistakes.unexpected(token, expected))
         names = "\n".join(recovery.declared_names(text[start:end]))
-        self._parser.feed_token(Token("BROKEN", names, Span(self._source, start, end)))
+        self._parser.feed(Token("BROKEN", names, Span(self._source, start, end)))
         self._previous = "BROKEN"
         if text.startswith("}", end) and not self._open:
             self._imagine(";", end)
@@ -231,20 +232,8 @@ class _Reader:
         return end
 
     def _expected(self) -> set[str]:
-        """The terminals that would do here. LALR tables offer more, so each is tried."""
         arrow = self._vocabulary.terminals["->"]
-        offered = [name for name in self._actions[self._parser.state_stack[-1]] if name.isupper()]
-        return {"ARROW" if name == arrow else name for name in offered if self._would_shift(name)}
-
-    def _would_shift(self, terminal: str) -> bool:
-        states = list(self._parser.state_stack)
-        while terminal != "$END" and terminal in self._actions[states[-1]]:
-            _, target = self._actions[states[-1]][terminal]
-            if isinstance(target, int):
-                return True
-            del states[len(states) - len(target.expansion) :]
-            states.append(self._actions[states[-1]][target.origin.name][1])
-        return False
+        return {"ARROW" if name == arrow else name for name in self._parser.expected()}
 
     def _drop_item(self) -> None:
         """Unwind to where the current statement or row began."""
@@ -253,19 +242,18 @@ class _Reader:
             for entry in self._open
             if entry.bracket.type == "BLOCK" and entry.bracket.span.start <= self._item_start
         ]
-        values = self._parser.value_stack
+        values = self._parser.values
         blocks = sum(map(_is_block, values))  # a block that has just closed is still among them
-        while blocks > len(self._open) or not self._accepts("BROKEN"):
+        while blocks > len(self._open) or not self._parser.accepts("BROKEN"):
             if blocks == len(self._open) and _is_list_of_items(values[-1]):
                 self._imagine(";", self._item_start)  # a stray bracket made the list look whole
                 return
-            self._parser.state_stack.pop()
-            blocks -= _is_block(values.pop())
+            blocks -= _is_block(self._parser.pop())
 
     def _close_block(self, position: int) -> None:
         self.errors.append(mistakes.unclosed(self._open[-1].bracket))
         self._imagine(";", position)
-        self._parser.feed_token(Token("BROKEN", "", Span(self._source, position, position)))
+        self._parser.feed(Token("BROKEN", "", Span(self._source, position, position)))
         self._imagine("} ;", position)
 
 

@@ -82,6 +82,7 @@ def test_hover_shows_states_parents_and_prior(editor):
     ("line", "expected"),
     [
         ("query P(Mood = s‸un)", "state sun of Mood"),
+        ("var Wet | Weather {\n  cl‸oud -> 0.5\n  else -> 0\n}", "state cloud of Weather"),
         ("query ch‸ance", "param chance = 0.6"),
         ("query P(Main.fl‸ow)", "true   0.3465"),
         ("for t in 1..9 { var Da‸y[t] ~ 0.5 }", "Day[2], ..., Day[9]"),
