@@ -116,7 +116,7 @@ class Author:
 
     def factor(self):
         scope = f"{self.pick(*self.bools)}, {self.pick(*self.integers)}"
-        return f"factor {scope} {{ true, _ -> {self.chance()}; else -> 2.5 }}"
+        return f"factor {scope} {{ true, _ -> {self.chance() + 0.1}; else -> 2.5 }}"
 
     def evidence(self, *, is_plain=False):
         level, flag = self.pick(*self.levels), self.pick(*self.bools)

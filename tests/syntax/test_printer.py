@@ -1,14 +1,19 @@
 """The formatter has one layout, keeps every comment, and never changes a meaning."""
 
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from bnlang.compiler import compile_text
+from bnlang.compiler.survey import Draft, Survey
+from bnlang.compiler.survey.sameness import have_same_numbers
 from bnlang.diagnostics import CompileError, Error, Source
 from bnlang.syntax import parse, printer
 from bnlang.syntax.printer import format_source
+from tests.compiler.programs import Author
 
 CANONICAL = """\
 # A heading.
@@ -170,3 +175,19 @@ def test_formatting_is_idempotent_and_keeps_the_meaning(text):
     for old, new in zip(*(compile_text(t).network.factors for t in (text, result)), strict=True):
         assert old.scope == new.scope
         assert_array_equal(old.table, new.table)
+
+
+@settings(max_examples=30)
+@given(st.integers(), st.randoms())
+def test_formatting_keeps_the_tables_queries_and_comments_of_a_whole_program(seed, random):
+    gaps = [" ", "  ", "\t"]
+    lines = Author(seed).program().splitlines()
+    text = "".join(
+        f"{line.replace(' ', random.choice(gaps))}#{n}\n" for n, line in enumerate(lines)
+    )
+    result = formatted(text)
+    assert formatted(result) == result
+    assert re.findall("#.*", result) == re.findall("#.*", text)
+    before, after = (Survey(Draft(each), seconds=60).compilation for each in (text, result))
+    assert before.queries
+    assert have_same_numbers(before, after)
