@@ -55,7 +55,7 @@ def format_probability(p: float, log_p: float | None = None) -> str:
 
 
 def as_text(sheet: Sheet, bars: bool = False) -> str:
-    grid = [[*map(printable, row.labels), row.number] for row in sheet.rows]
+    grid = [[*map(printable, (*row.labels, row.number))] for row in sheet.rows]
     if sheet.header:
         grid.insert(0, [*map(printable, sheet.header), ""])
     lines = aligned(grid)

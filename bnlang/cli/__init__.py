@@ -3,12 +3,13 @@
 import gc
 import importlib
 import io
+import logging
 import os
 import sys
 from collections.abc import Sequence
 
 from bnlang.cli.arguments import build_parser
-from bnlang.cli.terminal import show_error
+from bnlang.cli.terminal import Notes, show_error
 from bnlang.diagnostics import Error
 
 DONE, FAILED, INTERRUPTED, PIPE_CLOSED = 0, 1, 130, 141
@@ -39,8 +40,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def run_and_exit() -> None:
-    """The installed command. A model is many small objects and few cycles: collect rarely."""
-    gc.set_threshold(500_000, 50, 100)
+    """The installed command, which has the process to itself."""
+    gc.set_threshold(500_000, 50, 100)  # a model is many small objects and few cycles
+    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]  # or Arrow imports it, slowly
+    logging.getLogger("bnlang").setLevel(logging.INFO)
+    logging.getLogger("bnlang").addHandler(Notes())
     status = main()
     gc.freeze()  # so that shutting down does not walk them all
     sys.exit(status)

@@ -1,6 +1,7 @@
 """Colour, errors and the progress bar. Output that is piped stays plain."""
 
 import json
+import logging
 import os
 import re
 import sys
@@ -43,6 +44,19 @@ def show_diagnostic(diagnostic: Diagnostic) -> None:
 
 def show_note(text: str) -> None:
     print(f"note: {text}", file=sys.stderr)
+
+
+class Notes(logging.Handler):
+    """Shows what the library logs, each thing once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (text := record.getMessage()) not in self._shown:
+            self._shown.add(text)
+            show_note(text)
 
 
 def _coloured(text: str, colours: tuple[tuple[str, str], ...], stream: TextIO) -> str:

@@ -23,6 +23,7 @@ CELL, GROUP_START, GROUP_END = range(3)
 
 # No product of two values within this range leaves the range of a float.
 SMALLEST, LARGEST = 1e-152, 1e150
+_TINY, _HUGE = SMALLEST**2, LARGEST**2
 
 
 @inlined
@@ -50,8 +51,7 @@ def posterior(
     """Fill `result` with the normalised outputs, and return the total weight.
 
     An output is a value times the derivative of `root` by it, or with no root (-1) just a value.
-    Returns NaN if any value came near the
-    limits of a float, since then a product may have been lost.
+    Returns NaN if a product may have left the range of a float.
     """
     values, derivatives, scratch = memory[0], memory[1], memory[2]
     observe(values, inputs, findings, 0.0, 1.0)
@@ -66,6 +66,8 @@ def posterior(
             segment = segments[place]
             _backward(segment, code, values, derivatives, scratch)
             unsafe += out_of_range(derivatives[segment[FIRST_CELL] : segment[END_CELL]])
+    if unsafe and _loses_a_product(segments, code, values, derivatives, root >= 0):
+        return np.nan
     total = 0.0
     for row in range(len(outputs)):
         cell = outputs[row, CELL]
@@ -76,7 +78,47 @@ def posterior(
         if row + 1 == outputs[row, GROUP_END]:
             for member in range(outputs[row, GROUP_START], row + 1):
                 result[member] /= total
-    return np.nan if unsafe else values[root] if root >= 0 else total
+    return values[root] if root >= 0 else total
+
+
+@kernel
+def _loses_a_product(
+    segments: Ints, code: Cells, values: Floats, derivatives: Floats, is_backward: bool
+) -> bool:
+    """Values that are near the limits seldom meet. This slower look is at the products."""
+    is_lost = False
+    for s in range(len(segments)):
+        start, stop = segments[s, START], segments[s, STOP]
+        if not segments[s, ROWS]:
+            for p in range(start, stop, 3):
+                share = derivatives[code[p]] if is_backward else 0.0
+                is_lost |= _loses(share, values[code[p + 1]], values[code[p + 2]])
+            continue
+        # In a block, the least of each operand stands for all, and so does the greatest.
+        split = start + segments[s, ROWS] * segments[s, INNER]
+        left, right = _extremes(values, code[start:split]), _extremes(values, code[split:stop])
+        for cell in range(segments[s, FIRST_CELL], segments[s, END_CELL]):
+            share = derivatives[cell] if is_backward else 0.0
+            is_lost |= _loses(share, left[0], right[0]) | _loses(share, left[1], right[1])
+    return is_lost
+
+
+@kernel
+def _loses(share: float, left: float, right: float) -> bool:
+    """Whether one of the three products of a term leaves the range."""
+    for first, second in ((left, right), (share, left), (share, right)):
+        if first != 0 and second != 0 and not _TINY < first * second < _HUGE:
+            return True
+    return False
+
+
+@kernel
+def _extremes(values: Floats, cells: Cells) -> tuple[float, float]:
+    """The least and the greatest of 1 and the values above zero."""
+    least = greatest = 1.0
+    for cell in cells:
+        least, greatest = min(least, values[cell] or 1.0), max(greatest, values[cell])
+    return least, greatest
 
 
 @inlined

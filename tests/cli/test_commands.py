@@ -129,12 +129,25 @@ def test_a_model_without_queries_gives_all_marginals(command):
     assert result["marginals"]["Dyspnoea"]["true"] == pytest.approx(0.4359706)
 
 
+def without_notes(text):
+    return "".join(line for line in text.splitlines(True) if not line.startswith("note:"))
+
+
+def test_the_wait_for_kernels_is_explained_once(tmp_path):
+    arguments = [*BNLANG, "sample", "std.asia", "-n", "1", "--seed", "1"]
+    empty_cache = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first, second = (
+        subprocess.run(arguments, env=empty_cache, capture_output=True, text=True) for _ in range(2)
+    )
+    assert (first.stderr.count("compiling kernels"), second.stderr) == (1, "")
+
+
 def test_a_closed_pipe_is_quiet():
     arguments = [*BNLANG, "sample", "std.asia", "-n", "100000000", "--seed", "1"]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.readline()
         process.stdout.close()
-        assert (process.stderr.read(), process.wait()) == (b"", 141)
+        assert (without_notes(process.stderr.read().decode()), process.wait()) == ("", 141)
 
 
 def test_ctrl_c_keeps_the_old_file(tmp_path):
@@ -145,7 +158,7 @@ def test_ctrl_c_keeps_the_old_file(tmp_path):
         while process.poll() is None and sum(p.stat().st_size for p in tmp_path.iterdir()) < 1000:
             time.sleep(0.02)
         process.send_signal(signal.SIGINT)
-        assert (process.stderr.read(), process.wait()) == ("interrupted\n", 130)
+        assert (without_notes(process.stderr.read()), process.wait()) == ("interrupted\n", 130)
     assert [(path, path.read_text()) for path in tmp_path.iterdir()] == [(rows, "old")]
 
 

@@ -5,6 +5,7 @@ import io
 import itertools
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -82,19 +83,12 @@ class DelimitedSource(Source):
                     column_names=numbered,
                     block_size=_BLOCK_BYTES,
                 ),
-                pyarrow.csv.ParseOptions(
-                    delimiter=self.separator,
-                    newlines_in_values=True,
-                    invalid_row_handler=self._skip_if_blank,
-                ),
+                _parse_options(self.separator),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(numbered, pa.string())),
             )
         except pa.ArrowInvalid as error:
             if next(self._records(), None):  # a header alone is a table of no cases
                 raise self._malformed(error) from None
-
-    def _skip_if_blank(self, row: Any) -> str:
-        return "error" if row.text.replace(self.separator, "").strip() else "skip"
 
     def _malformed(self, error: Exception) -> Error:
         for line, text, cells in self._records():
@@ -143,6 +137,16 @@ class DelimitedSource(Source):
 
     def _span(self, line: int, text: str, start: int, length: int) -> Span:
         return Span(diagnostics.Source(self.name, text, line), start, start + length)
+
+
+@cache  # if one of Arrow's threads let go of the handler last, as Python exits, it would abort
+def _parse_options(separator: str) -> pyarrow.csv.ParseOptions:
+    def skip_if_blank(row: Any) -> str:
+        return "error" if row.text.replace(separator, "").strip() else "skip"
+
+    return pyarrow.csv.ParseOptions(
+        delimiter=separator, newlines_in_values=True, invalid_row_handler=skip_if_blank
+    )
 
 
 def _noting(lines: Iterable[str], seen: list[str]) -> Iterator[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from bnlang.api.cases.files import PARQUET_ENDINGS
@@ -51,16 +52,31 @@ def write_delimited(tables: Iterable[pa.Table], file: BinaryIO, separator: str =
 
 
 def _as_text(table: pa.Table, separator: str) -> pa.Buffer:
-    """Arrow quotes all text or none, so try none first."""
-    for quoting in ("none", "needed"):
-        sink = pa.BufferOutputStream()
-        options = pyarrow.csv.WriteOptions(
-            include_header=False, batch_size=8192, delimiter=separator, quoting_style=quoting
-        )
-        try:
-            pyarrow.csv.write_csv(table, sink, options)
-        except pa.ArrowException as error:
-            failure = error
-        else:
-            return sink.getvalue()
-    raise Error(f"cannot write these columns as text: {failure}", hint="write .parquet instead")
+    """Arrow's writer quotes all text or none. So it writes the tables that need no quotes."""
+    sink = pa.BufferOutputStream()
+    options = pyarrow.csv.WriteOptions(
+        include_header=False, batch_size=8192, delimiter=separator, quoting_style="none"
+    )
+    try:
+        pyarrow.csv.write_csv(table, sink, options)
+    except pa.ArrowException:
+        cells = [
+            _quoted(name, column, separator) for name, column in zip(table.schema.names, table)
+        ]
+        lines = pc.binary_join_element_wise(*cells, separator).combine_chunks()
+        whole = pa.ListArray.from_arrays([0, len(lines)], lines)
+        return pc.binary_join_element_wise(pc.binary_join(whole, "\n"), "", "\n")[0].as_buffer()
+    return sink.getvalue()
+
+
+def _quoted(name: str, column: pa.ChunkedArray, separator: str) -> pa.ChunkedArray:
+    try:
+        text = column.cast(pa.string()).fill_null("")
+    except pa.ArrowException:
+        message = f"cannot write the column {name} as text: it holds {column.type}"
+        raise Error(message, hint="write .parquet instead") from None
+    needs_quotes = pc.match_substring_regex(text, f'["\r\n{separator}]')
+    if not pc.any(needs_quotes).as_py():
+        return text
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+    return pc.if_else(needs_quotes, quoted, text)

@@ -214,9 +214,11 @@ class Estimator:
             effective = min(effective, _least_effective(values, standard_errors(replicates)))
             details.update(effective_samples=effective, r_hat=self._split_r_hat())
         # Unseen states: one group is treated as if it had met each of them once or twice.
-        entries = np.arange(len(values))
+        # Of two states, it is the same group, so that they have the same error.
+        entries, starts = np.arange(len(values)), self.request.starts
+        groups = entries - np.isin(entries, starts[:-1][np.diff(starts) == 2] + 1)
         doubt = _UNSEEN / effective * self.uncertain * np.where(values > 0.5, -1, 1)
-        replicates[entries % len(totals), entries] += doubt
+        replicates[groups % len(totals), entries] += doubt
         return Beliefs(how, values, replicates=replicates)
 
     def _total(self, whole: Tally, totals: Array) -> Quantity:

@@ -50,7 +50,7 @@ class Batch:
         """Each case's posteriors, as a column, and its log total. An impossible case has zeros."""
         circuit, wiring, count = self.circuit, self.circuit.wiring, cases.shape[1]
         results, totals = np.empty((len(circuit.outputs), count)), np.full(count, np.nan)
-        if self.has_lanes and circuit.fits_floats:
+        if count and self.has_lanes and circuit.fits_floats:
             memory = np.zeros((2, wiring.cell_count, min(self.lanes, count)))
             program = (wiring.segments, wiring.code, circuit.inputs, circuit.outputs, circuit.root)
             cases = np.ascontiguousarray(cases, np.int32)

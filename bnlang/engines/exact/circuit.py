@@ -14,6 +14,7 @@ from bnlang.engines.problem import NoWeight
 from bnlang.engines.request import Beliefs, How, Quantity, Ranking, starts_of
 from bnlang.engines.wide import ARITHMETIC, Wide
 from bnlang.kernels.arrays import Cells, Ints
+from bnlang.kernels.best_state import best_state
 from bnlang.kernels.circuit import (
     CELL,
     LARGEST,
@@ -23,7 +24,7 @@ from bnlang.kernels.circuit import (
     STOP,
     posterior,
 )
-from bnlang.kernels.log_circuit import best_state, log_backward, log_forward
+from bnlang.kernels.log_circuit import log_backward, log_forward
 from bnlang.network import Array, Scope
 from bnlang.planner.plan import Plan
 
@@ -163,12 +164,13 @@ class Circuit:
             found,
         )
         spare.append(memory)
-        if found[-1] == -math.inf:
+        log2_best = found.item(-1)
+        if log2_best == -math.inf:
             return None
         is_safe = total > 0 and self.fits_floats
         log2_total = math.log2(total) if is_safe else self.run_in_logs(findings)[1]
-        log_p = min(0.0, float(found[-1] - log2_total) * math.log(2))
-        return Ranking(self.how, [(found[self.choice_order], log_p)])
+        log_p = min(0.0, (log2_best - log2_total) * math.log(2))
+        return Ranking(self.how, [(found.take(self.choice_order), log_p)])
 
     def _memory_shape(self) -> Sequence[int]:
         blocks = self.wiring.segments[self.wiring.segments[:, ROWS] > 0]
