@@ -74,9 +74,9 @@ def accuracy(arguments: argparse.Namespace) -> None:
     ).items():
         model = bnlang.load(path)
         tables, rows = tables_of(model), []
-        method = model.plan("marginals(*)", evidence_sets(model, 1)[0], memory=1, time=1e-3).method
         for evidence in evidence_sets(model, 3):
             exact = as_lists(model.marginals(evidence))
+            method = model.plan("marginals(*)", evidence, time=1e-6).method
             options = {"method": method, "time": SECONDS, "memory": "1MB", "tolerance": 1e-9}
             seconds, estimate = timed(model.marginals, evidence, **options)
             peers = [

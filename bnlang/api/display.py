@@ -68,11 +68,13 @@ def as_text(sheet: Sheet, bars: bool = False) -> str:
 
 def aligned(grid: Sequence[Sequence[str]]) -> list[str]:
     """The rows of cells as lines, each column as wide as its widest cell."""
-    widths = [max(map(columns, column)) for column in zip(*grid)]
-    return [
-        "  ".join(cell + " " * (width - columns(cell)) for cell, width in zip(row, widths))
-        for row in grid
-    ]
+    return list(map("  ".join, zip(*map(_padded, zip(*grid)))))
+
+
+def _padded(cells: Sequence[str]) -> list[str]:
+    lengths = list(map(len if "".join(cells).isascii() else columns, cells))
+    width = max(lengths)
+    return [cell + " " * (width - length) for cell, length in zip(cells, lengths)]
 
 
 def _bar(share: float) -> str:

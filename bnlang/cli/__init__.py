@@ -42,7 +42,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 def run_and_exit() -> None:
     """The installed command, which has the process to itself."""
     gc.set_threshold(500_000, 50, 100)  # a model is many small objects and few cycles
-    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]  # or Arrow imports it, slowly
     logging.getLogger("bnlang").setLevel(logging.INFO)
     logging.getLogger("bnlang").addHandler(Notes())
     status = main()

@@ -17,7 +17,7 @@ from bnlang.planner.options import Options
 if TYPE_CHECKING:
     from bnlang.engines.exact.circuit import Circuit
 
-_EXPECTED_USES = 10
+_EXPECTED_USES = 30
 _MOST_SECONDS = 7.0  # predicted for a dense run; it also bounds the search for an order
 _MOST_PRODUCTS = 400_000_000  # wiring takes a few nanoseconds for each
 _BYTES_PER_ENTRY = 24  # while wiring

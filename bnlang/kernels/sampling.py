@@ -11,11 +11,12 @@ import numpy as np
 from numpy.random import Generator
 
 from bnlang.kernels.arrays import Floats, Ints, States
-from bnlang.kernels.jit import inlined, kernel, unsigned
+from bnlang.kernels.jit import inlined, kernel, signed, unsigned
 
 ROW, STRIDE = range(2)
 OFFSET, FIRST_AXIS, END_AXIS = range(3)
 SIZE, FIRST_TABLE, END_TABLE, MESSAGE = range(1, 5)
+_FEW_STATES = 4  # up to here, one pass over the particles for each state is quicker
 
 
 @kernel
@@ -44,13 +45,13 @@ def draw(
     and the sum that normalises them goes into the weight.
     """
     count = len(log_weights)
-    places = np.empty(count, np.int64)
+    places, chances = np.empty(count, np.int64), np.empty(count)
     for site in sites:
         drawn, size = states[site[ROW]], site[SIZE]
+        _fill_uniform(chances, unsigned(rng.random() * 2.0**53))
         if site[END_TABLE] - site[FIRST_TABLE] == 1:
             locate(tables[site[FIRST_TABLE]], axes, states, places)
-            for particle in range(count):
-                drawn[particle] = _below(numbers, places[particle], size, rng.random())
+            _choose(numbers, places, size, chances, drawn)
             continue
         logs = np.zeros((count, size))
         for table in range(site[FIRST_TABLE], site[END_TABLE]):
@@ -61,7 +62,31 @@ def draw(
         flat = logs.ravel()
         for particle in range(count):
             log_weights[particle] += accumulate(flat, particle * size, size)
-            drawn[particle] = _below(flat, particle * size, size, rng.random())
+            drawn[particle] = _below(flat, particle * size, size, chances[particle])
+
+
+@kernel
+def _choose(cumulative: Floats, places: Ints, size: int, chances: Floats, drawn: States) -> None:
+    """Each particle's state, from the row of running totals that starts at its place."""
+    if size > _FEW_STATES:
+        for particle in range(len(places)):
+            drawn[particle] = _below(cumulative, places[particle], size, chances[particle])
+        return
+    for particle in range(len(places)):
+        drawn[particle] = 0
+    for state in range(size - 1):
+        for particle in range(len(places)):
+            drawn[particle] += cumulative[unsigned(places[particle] + state)] <= chances[particle]
+
+
+@kernel
+def _fill_uniform(chances: Floats, seed: int) -> None:
+    """SplitMix64 (Steele, Lea and Flood, 2014). Unlike calls to `rng`, it becomes vector code."""
+    for place in range(len(chances)):
+        bits = seed + unsigned(place + 1) * unsigned(0x9E3779B97F4A7C15)
+        bits = (bits ^ bits >> unsigned(30)) * unsigned(0xBF58476D1CE4E5B9)
+        bits = (bits ^ bits >> unsigned(27)) * unsigned(0x94D049BB133111EB)
+        chances[place] = signed((bits ^ bits >> unsigned(31)) >> unsigned(11)) * 2.0**-53
 
 
 @inlined

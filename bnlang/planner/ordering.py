@@ -16,8 +16,7 @@ from bnlang.planner.improvement import improve_region
 from bnlang.planner.triangulation import Triangulation, triangulate
 
 # Effort is counted, not timed, so that a search repeats. The rates are typical measured ones.
-_SECONDS_PER_ENTRY = 1e-8
-_SECONDS_PER_BULK_ENTRY = 1.5e-9  # very large cliques are mostly matrix products
+_SECONDS_PER_ENTRY = 2e-9
 _SECONDS_PER_EDGE = 4e-6
 _OUT_OF_REACH = 2**62  # entries; no search brings this many within a budget
 _MOST_RESTARTS = 12  # in a row that find nothing better
@@ -64,8 +63,7 @@ class _Search:
         entries = self.best.table_entries
         if entries > _OUT_OF_REACH:
             return 0
-        seconds = min(entries * _SECONDS_PER_ENTRY, 0.8 + entries * _SECONDS_PER_BULK_ENTRY)
-        return min(self.most_seconds, seconds * self.uses)
+        return min(self.most_seconds, entries * _SECONDS_PER_ENTRY * self.uses)
 
     def restart(self) -> None:
         """The other greedy rules as they are, and then all of them with noise."""

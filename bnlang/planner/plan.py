@@ -20,6 +20,7 @@ from bnlang.planner.triangulation import Triangulation
 
 _SEARCH_SHARE = 0.15  # of the time budget, the most that the search for an order may take
 _SLICE_SEARCH_SHARE = 0.02  # and again after each variable sliced
+_USES_OF_A_NAMED_METHOD = 5  # whoever names one cares about the tree, and not only the answer
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +54,8 @@ def plan_task(task: Task, method: str, budget: Cost, uses: int = 1) -> Plan:
         if is_plain and (clusters := polytree_clusters(task)) is not None:
             return _sliced(_lowered("polytree", task, clusters, None, budget), budget)
         method = "junction_tree"
+    else:
+        uses = max(uses, _USES_OF_A_NAMED_METHOD)
     whole = _planned(task, method, budget, budget.seconds * _SEARCH_SHARE, uses, None)
     return _sliced(whole, budget)
 

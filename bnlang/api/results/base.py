@@ -122,6 +122,11 @@ def uncertainty(beliefs: Beliefs) -> dict[str, Array]:
     return dict(zip(("lower", "upper"), beliefs.bounds or ()))
 
 
+def entries_of(arrays: Mapping[str, Array]) -> list[dict[str, Any]]:
+    """A dict for each place in the arrays, with the same keys."""
+    return [dict(zip(arrays, row)) for row in zip(*(array.tolist() for array in arrays.values()))]
+
+
 def probability_row(labels: tuple[str, ...], entry: Mapping[str, Any]) -> Row:
     """`entry` has `p`, and perhaps `log_p` and its uncertainty."""
     text = format_probability(entry["p"], entry.get("log_p"))

@@ -8,6 +8,7 @@ from bnlang.api.results.base import (
     Heading,
     Result,
     UnknownKey,
+    entries_of,
     probability_row,
     state_key,
     uncertainty,
@@ -80,22 +81,18 @@ class Marginals(Result, Mapping[str, Distribution]):
         flat = values.tolist()
         return {name: dict(zip(v.states, flat[a:b])) for name, (v, a, b) in self._places.items()}
 
+    def _doubts(self) -> dict[str, Array]:
+        return uncertainty(self._beliefs) if self._beliefs else {}
+
     def _fields(self) -> dict[str, Any]:
-        arrays = {
-            "marginals": self._values,
-            **(uncertainty(self._beliefs) if self._beliefs else {}),
-        }
+        arrays = {"marginals": self._values, **self._doubts()}
         return {field: self._by_name(values) for field, values in arrays.items()}
 
     def _sheet(self) -> Sheet:
-        fields = self._fields()
-        fields["p"] = fields.pop("marginals")
-        rows = [
-            probability_row(
-                ("" if place else name, state),
-                {field: maps[name][state] for field, maps in fields.items()},
-            )
+        labels = [
+            ("" if place else name, state)
             for name, (variable, _, _) in self._places.items()
             for place, state in enumerate(variable.states)
         ]
+        rows = list(map(probability_row, labels, entries_of({"p": self._values, **self._doubts()})))
         return Sheet(self._title(), (), rows, self._notes())

@@ -10,6 +10,7 @@ from bnlang.api.results.base import (
     Heading,
     Result,
     UnknownKey,
+    entries_of,
     finite,
     frozen,
     probability_row,
@@ -92,8 +93,7 @@ class Table(_Rows):
             **uncertainty(self._beliefs),
         }
         states = map(list, itertools.product(*(variable.states for variable in self._variables)))
-        columns = zip(states, *(array.tolist() for array in arrays.values()))
-        return [dict(zip(("states", *arrays), row)) for row in columns]
+        return [{"states": each, **entry} for each, entry in zip(states, entries_of(arrays))]
 
     def __getitem__(self, key: object) -> float:
         place = 0
