@@ -6,8 +6,8 @@ import numpy as np
 
 from bnlang.diagnostics import BudgetExceeded
 from bnlang.engines.approximate.choice import table_allowance
+from bnlang.engines.approximate.drawer import Drawer
 from bnlang.engines.approximate.estimator import Unit
-from bnlang.engines.approximate.program import Drawer
 from bnlang.engines.approximate.search import bounding_proposal
 from bnlang.engines.approximate.weighting import blocks, pilot_unit
 from bnlang.engines.problem import reduce_network

@@ -41,8 +41,8 @@ def draw(
     log_weights: Floats,
     rng: Generator,
 ) -> None:
-    """A site of one table holds cumulative probabilities. One of several holds logs to add up,
-    and the sum that normalises them goes into the weight.
+    """A site of one table holds cumulative probabilities. One of several holds numbers to
+    multiply, and the sum that normalises them goes into the weight.
     """
     count = len(log_weights)
     places, chances = np.empty(count, np.int64), np.empty(count)
@@ -53,16 +53,21 @@ def draw(
             locate(tables[site[FIRST_TABLE]], axes, states, places)
             _choose(numbers, places, size, chances, drawn)
             continue
-        logs = np.zeros((count, size))
+        weights = np.ones(count * size)
         for table in range(site[FIRST_TABLE], site[END_TABLE]):
             locate(tables[table], axes, states, places)
             for particle in range(count):
                 for state in range(size):
-                    logs[particle, state] += numbers[unsigned(places[particle] + state)]
-        flat = logs.ravel()
+                    share = numbers[unsigned(places[particle] + state)]
+                    weights[unsigned(particle * size + state)] *= share
         for particle in range(count):
-            log_weights[particle] += accumulate(flat, particle * size, size)
-            drawn[particle] = _below(flat, particle * size, size, chances[particle])
+            places[particle], total = particle * size, 0.0
+            for place in range(particle * size, (particle + 1) * size):
+                total += weights[unsigned(place)]
+                weights[unsigned(place)] = total
+            log_weights[particle] += np.log(total)
+            chances[particle] *= total
+        _choose(weights, places, size, chances, drawn)
 
 
 @kernel

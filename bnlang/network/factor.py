@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 Array = NDArray[np.float64]
 Scope = tuple[int, ...]  # distinct positions in `Network.variables`
 
+_WHOLE = slice(None)
+
 
 class Factor(NamedTuple):
     """A table with one axis for each variable of `scope`. Factors may share a table.
@@ -22,6 +24,6 @@ class Factor(NamedTuple):
 
     def aligned(self, scope: Sequence[int]) -> Array:
         """A view of the table that broadcasts over `scope`, which holds this factor's own."""
-        places = [scope.index(variable) for variable in self.scope]
-        absent = tuple(place for place in range(len(scope)) if place not in places)
-        return np.expand_dims(self.table.transpose(np.argsort(places).tolist()), absent)
+        own, table = self.scope, self.table
+        axes = [own.index(variable) for variable in scope if variable in own]
+        return table.transpose(axes)[(*(_WHOLE if v in own else None for v in scope), ...)]

@@ -6,7 +6,7 @@ from bnlang.diagnostics.wording import byte_size, duration
 from bnlang.planner.schedule import Schedule
 
 # Rates measured on a current server core. They are fixed, so that a plan repeats.
-_SECONDS_PER_STEP = 8e-6
+SECONDS_PER_STEP = 8e-6
 _SECONDS_PER_ENTRY_MOVED = 2e-9
 _SECONDS_PER_PRODUCT = 1e-10
 _SECONDS_PER_COMPARISON = 1.5e-9  # maximising has no BLAS
@@ -51,7 +51,7 @@ def cost_of(schedule: Schedule, keep_all: bool) -> Cost:
         products += layout.products
         comparisons += layout.products * maximises
     seconds = (
-        len(schedule.steps) * _SECONDS_PER_STEP
+        len(schedule.steps) * SECONDS_PER_STEP
         + moved * _SECONDS_PER_ENTRY_MOVED
         + products * _SECONDS_PER_PRODUCT
         + comparisons * _SECONDS_PER_COMPARISON

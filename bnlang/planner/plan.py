@@ -12,7 +12,7 @@ from bnlang.planner.clusters import (
     ordered_clusters,
     polytree_clusters,
 )
-from bnlang.planner.cost import Cost, cost_of, least_cost
+from bnlang.planner.cost import SECONDS_PER_STEP, Cost, cost_of, least_cost
 from bnlang.planner.ordering import search_order
 from bnlang.planner.schedule import Schedule
 from bnlang.planner.task import Task
@@ -113,7 +113,7 @@ def _sliced(whole: Plan, budget: Cost) -> Plan:
     """Fix one variable after another until the tables fit. The whole plan, if they never do."""
     plan = whole
     while not plan.fits:
-        variable = _best_to_slice(plan, whole.task) if plan.cost.seconds < budget.seconds else None
+        variable = _best_to_slice(plan, whole.task) if _may_yet_fit(plan, budget) else None
         if variable is None:
             return whole
         slices = plan.slices * plan.task.sizes[variable]
@@ -132,10 +132,18 @@ def _sliced(whole: Plan, budget: Cost) -> Plan:
     return plan
 
 
+def _may_yet_fit(plan: Plan, budget: Cost) -> bool:
+    """Tables that are n times too large take about n slices, and each repeats every step."""
+    if plan.schedule is None:
+        return False
+    slices = plan.slices * plan.cost.peak_bytes / budget.peak_bytes
+    overhead = slices * len(plan.schedule.steps) * SECONDS_PER_STEP
+    return max(plan.cost.seconds, overhead) < budget.seconds
+
+
 def _best_to_slice(plan: Plan, whole: Task) -> int | None:
     """The variable that shrinks the tables most for the work that its loop repeats."""
-    if plan.schedule is None:
-        return None
+    assert plan.schedule is not None
     share: Counter[int] = Counter()
     for step in plan.schedule.steps:
         for variable in plan.schedule.scopes[step.out]:

@@ -31,7 +31,8 @@ _MEANINGS = {
     ),
     "importance": (
         "A particle's weight is its joint probability with the evidence, over its chance of being "
-        f"drawn, so equal weights mean a perfect proposal. {_SCALE}"
+        "drawn. Where weights grow uneven on the way, heavy particles replace light ones and "
+        f"share their mean weight. {_SCALE}"
     ),
     "gibbs": _CHAIN,
     "collapsed_weighting": "Only these variables are drawn. The others are summed out exactly.",
@@ -74,9 +75,9 @@ def _whole(run: Run, naming: Naming) -> _Particles:
         return np.zeros(0)
 
     twin.counter = SimpleNamespace(count=count)
-    tally, _ = twin(run.first_unit)
-    [(places, weights)] = seen  # a first unit is less than one block
-    rows = (twin.tail if twin.chains else twin.drawer).rows
+    drawer = twin.tail if twin.chains else twin.drawer
+    tally, _ = twin(run.first_unit._replace(count=min(run.first_unit.count, drawer.block)))
+    [(places, weights)], rows = seen, drawer.rows
     states = {variable: places[row].tolist() for variable, row in rows.items()}
     if twin.method not in ("forward", "rejection"):  # the others draw among the states left
         states = {v: [naming.problem.domain(v)[p] for p in own] for v, own in states.items()}

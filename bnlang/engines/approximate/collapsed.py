@@ -1,5 +1,6 @@
 """Collapsed (Rao-Blackwellised) samplers: draw a cutset, and sum the rest out with a circuit."""
 
+import copy
 import math
 from collections import Counter
 from collections.abc import Iterator
@@ -11,10 +12,17 @@ from numpy.random import Generator
 
 from bnlang.diagnostics import BudgetExceeded
 from bnlang.engines.approximate.choice import table_allowance
-from bnlang.engines.approximate.estimator import GROUPS, NO_SAMPLES, Tally, Unit, scaled_weights
+from bnlang.engines.approximate.drawer import Drawer
+from bnlang.engines.approximate.estimator import (
+    FIRST_ROUND,
+    GROUPS,
+    NO_SAMPLES,
+    Tally,
+    Unit,
+    scaled_weights,
+)
 from bnlang.engines.approximate.gibbs import burn_in_of, tied_scopes
 from bnlang.engines.approximate.minibuckets import MiniBuckets
-from bnlang.engines.approximate.program import Drawer
 from bnlang.engines.approximate.proposal import Proposal, Site, in_logs, inverse
 from bnlang.engines.approximate.weighting import (
     best_by_pilot,
@@ -40,6 +48,8 @@ _PILOT_SAMPLES = 512
 
 
 class _Collapsed:
+    first_round = FIRST_ROUND
+
     def __init__(
         self, method: str, problem: Problem, request: Request, cutset: list[int], budget: Cost
     ) -> None:
@@ -66,31 +76,38 @@ class _Collapsed:
 
 class CollapsedWeighting(_Collapsed):
     chains = 0
+    drawer: Drawer
+    seconds_per_sample: float
 
-    def __init__(self, problem: Problem, request: Request, options: Options, budget: Cost) -> None:
+    @classmethod
+    def best(
+        cls, problem: Problem, request: Request, options: Options, budget: Cost
+    ) -> "CollapsedWeighting":
+        """With the best of the proposals that draw the cutset first."""
         cutset = choose_cutset(problem, [[v] for v in problem.sizes], options.sampled, budget)
-        super().__init__("collapsed_weighting", problem, request, cutset, budget)
+        plain = cls("collapsed_weighting", problem, request, cutset, budget)
         factors = in_logs(problem.factors)
         orders = [elimination_order(factors, problem, frozenset(cutset))]
         if not request.network.potentials:
             upwards = [factor.scope[-1] for factor in reversed(factors) if factor.is_conditional]
             orders.append(sorted(upwards, key=set(cutset).__contains__))
 
-        def candidates(entries: float) -> Iterator[Proposal]:
+        def candidates(entries: float) -> Iterator[CollapsedWeighting]:
             for order in orders:
-                sites = MiniBuckets(problem, factors, order, entries).matched().sites[: len(cutset)]
-                # With these corrections, a particle's weight is one over its chance.
-                yield Proposal(
-                    [Site(v, tables, list(map(inverse, tables))) for v, tables, _ in sites]
-                )
+                sites = MiniBuckets(problem, factors, order, entries).matched().sites
+                yield plain._drawing_from(sites[: len(cutset)], problem)
 
-        def pilot(proposal: Proposal) -> Tally:
-            self.drawer = Drawer(proposal, problem.sizes)
-            affordable = int(budget.seconds / 100 / self.batch.seconds_per_case) + 8
-            return self(pilot_unit(options.seed or 0, min(_PILOT_SAMPLES, affordable)))[0]
+        affordable = int(budget.seconds / 100 / plain.batch.seconds_per_case) + 8
+        pilot = pilot_unit(options.seed or 0, min(_PILOT_SAMPLES, affordable))
+        return best_by_pilot(candidates, pilot, budget)
 
-        self.drawer = Drawer(best_by_pilot(candidates, pilot, budget), problem.sizes)
-        self.seconds_per_sample = self.batch.seconds_per_case + self.drawer.seconds_per_particle
+    def _drawing_from(self, sites: list[Site], problem: Problem) -> "CollapsedWeighting":
+        # With these corrections, a particle's weight is one over its chance.
+        sites = [Site(v, tables, list(map(inverse, tables))) for v, tables, _ in sites]
+        twin = copy.copy(self)
+        twin.drawer = Drawer(Proposal(sites), problem.sizes)
+        twin.seconds_per_sample = self.batch.seconds_per_case + twin.drawer.seconds_per_particle
+        return twin
 
     def __call__(self, unit: Unit) -> tuple[Tally, Any]:
         tally, rng = NO_SAMPLES, unit.rng()

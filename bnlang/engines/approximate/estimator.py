@@ -21,6 +21,7 @@ from bnlang.engines.progress import report
 from bnlang.engines.request import Beliefs, How, Quantity, Request, standard_errors
 from bnlang.engines.wide import ARITHMETIC
 from bnlang.engines.workers import spread
+from bnlang.kernels.arrays import Ints
 from bnlang.network import Array
 from bnlang.planner.options import Options
 
@@ -30,7 +31,7 @@ _LEAST_TO_STOP = 300  # with fewer, a small standard error is too often a fluke
 _WORST_R_HAT, _R_HAT_TO_STOP = 1.05, 1.01
 _UNSEEN = 1.5  # of a state never seen in n samples, twice this over n is the 95% upper limit
 _ROUND_SECONDS = 0.25  # of predicted work, at the most
-_FIRST_ROUND = 16  # samples in each group
+FIRST_ROUND = 16  # samples in each group, unless a sampler asks for more
 
 
 class Tally(NamedTuple):
@@ -61,14 +62,15 @@ class Tally(NamedTuple):
 NO_SAMPLES = Tally(0, -math.inf, 0, 0, np.zeros(()))
 
 
-def scaled_weights(log_weights: Array) -> tuple[Tally, Array]:
-    """The tally of these weights, without counts, and the weights on its scale."""
+def scaled_weights(log_weights: Array, founders: Ints | None = None) -> tuple[Tally, Array]:
+    """The tally of these weights, without counts, and the weights on its scale.
+
+    Particles with the same founder are not independent, and are as effective as one.
+    """
     top = float(log_weights.max(initial=-np.inf))
     weights = np.exp(log_weights - max(top, -1e300))
-    squares = float(np.square(weights).sum())
-    return NO_SAMPLES._replace(
-        samples=len(weights), log_scale=top, total=float(weights.sum()), squares=squares
-    ), weights
+    squares = np.square(weights if founders is None else np.bincount(founders, weights)).sum()
+    return Tally(len(weights), top, float(weights.sum()), float(squares), np.zeros(())), weights
 
 
 class Unit(NamedTuple):
@@ -85,6 +87,7 @@ class Unit(NamedTuple):
 class Sampler(Protocol):
     method: str
     chains: int  # 0 if the samples are independent
+    first_round: int
     seconds_per_sample: float  # predicted
 
     def __call__(self, unit: Unit) -> tuple[Tally, Any]: ...
@@ -143,7 +146,7 @@ class Estimator:
         most = max(1, int(_ROUND_SECONDS / groups / self.sampler.seconds_per_sample))
         done = 0
         while left > 0:
-            total = int(min(left, groups * min(most, max(_FIRST_ROUND, done // 2))))
+            total = int(min(left, groups * min(most, max(self.sampler.first_round, done // 2))))
             yield [(total + groups - 1 - group) // groups for group in range(groups)]
             left, done = left - total, done + total // groups
 

@@ -13,8 +13,16 @@ import numpy as np
 from bnlang.diagnostics import BudgetExceeded
 from bnlang.diagnostics.wording import magnitude
 from bnlang.engines.approximate.choice import table_allowance
-from bnlang.engines.approximate.estimator import GROUPS, NO_SAMPLES, Tally, Unit, scaled_weights
-from bnlang.engines.approximate.program import Counter, Drawer, Tables, as_rows, last_axis
+from bnlang.engines.approximate.drawer import Drawer
+from bnlang.engines.approximate.estimator import (
+    FIRST_ROUND,
+    GROUPS,
+    NO_SAMPLES,
+    Tally,
+    Unit,
+    scaled_weights,
+)
+from bnlang.engines.approximate.program import Counter, Tables, as_rows, last_axis
 from bnlang.engines.approximate.proposal import Proposal, Site, core_and_tail, log_product
 from bnlang.engines.approximate.weighting import blocks
 from bnlang.engines.exact.cliques import log_marginal
@@ -56,6 +64,7 @@ class GibbsSampler:
     """The chain runs on the variables that evidence bears on. Those below are drawn from them."""
 
     method = "gibbs"
+    first_round = FIRST_ROUND
 
     def __init__(self, problem: Problem, request: Request, options: Options, budget: Cost) -> None:
         core, tail = core_and_tail(problem, request)
@@ -155,5 +164,5 @@ def _block_sites(
         if sepset:
             buckets[sepset[-1]].append(Factor(sepset, sums))
         entries += problem.sizes[variable] * (1 + math.prod(shape) * (message >= 0))
-        sites.append(tables.add_site(Site(variable, inputs, []), False, message))
+        sites.append(tables.add_site(Site(variable, inputs, []), message=message))
     return sites, entries

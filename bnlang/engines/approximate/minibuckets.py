@@ -21,7 +21,7 @@ from bnlang.engines.exact.cliques import log_marginal
 from bnlang.engines.problem import NoWeight, Problem
 from bnlang.network import Array, Factor, Scope
 
-_ROUNDS = 6
+_ROUNDS = 2  # more have not been seen to help
 _FLOOR = 0.01  # the share of a loopy belief spread evenly, so that no weight can be huge
 
 

@@ -1,21 +1,20 @@
 """Lays sites and tables out as the flat arrays that the sampling kernels read."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
-from numpy.random import Generator
 
-from bnlang.engines.approximate.proposal import Proposal, Site
+from bnlang.engines.approximate.proposal import Site
 from bnlang.engines.exact.passes import widened
 from bnlang.engines.problem import Problem
 from bnlang.kernels import sampling
 from bnlang.kernels.arrays import Ints, States
 from bnlang.network import Array, Factor, Scope
 
-_STATES_AT_ONCE = 1 << 19  # so that a block of particles stays in the cache
-_SECONDS_PER_LOOKUP = 2e-9
-_SECONDS_PER_EXPONENTIAL = 8e-9
+Conversion = Callable[[Array], Array]
+
+SECONDS_PER_LOOKUP = 1.5e-9
 
 
 class Tables:
@@ -27,7 +26,7 @@ class Tables:
         self.axes: list[tuple[int, int]] = []
         self.numbers: list[Array] = []
         self.length = 0
-        self._offsets: dict[tuple[int, bool], tuple[int, Array]] = {}
+        self._offsets: dict[tuple[int, Conversion], tuple[int, Array]] = {}
 
     def describe(self, offset: int, scope: Scope, shape: Sequence[int]) -> int:
         """Add a table that starts at `offset`. Axes of `shape` past `scope` are left out."""
@@ -38,18 +37,20 @@ class Tables:
         self.tables.append((offset, first, len(self.axes)))
         return len(self.tables) - 1
 
-    def store(self, table: Array, as_cumulative: bool = False) -> int:
-        key = (id(table), as_cumulative)
+    def store(self, table: Array, convert: Conversion = np.asarray) -> int:
+        key = (id(table), convert)
         if key not in self._offsets:
             self._offsets[key] = self.length, table  # holding the table keeps its id its own
-            self.numbers.append((_cumulative(table) if as_cumulative else table).ravel())
+            self.numbers.append(convert(table).ravel())
             self.length += table.size
         return self._offsets[key][0]
 
-    def add_site(self, site: Site, as_cumulative: bool, message: int = -1) -> list[int]:
+    def add_site(
+        self, site: Site, convert: Conversion = np.asarray, message: int = -1
+    ) -> list[int]:
         first = len(self.tables)
         for scope, table, _ in site.tables:
-            self.describe(self.store(table, as_cumulative), scope[:-1], table.shape)
+            self.describe(self.store(table, convert), scope[:-1], table.shape)
         size = site.tables[0].table.shape[-1]
         return [self.rows[site.variable], size, first, len(self.tables), message]
 
@@ -59,48 +60,6 @@ class Tables:
 
 def as_rows(rows: Sequence[Sequence[int]], width: int) -> Ints:
     return np.array(rows, np.int64).reshape(-1, width)
-
-
-def _cumulative(logs: Array) -> Array:
-    """Exactly 1 from the last possible state on, so that no impossible state is ever drawn."""
-    sums = np.exp(logs).cumsum(axis=-1)
-    totals = sums[..., -1:]
-    shares: Array = np.divide(sums, totals, out=np.ones_like(sums), where=totals > 0)
-    return shares
-
-
-class Drawer:
-    """Draws particles from a proposal. The caller sets the first rows, those of `given`."""
-
-    def __init__(
-        self, proposal: Proposal, sizes: Mapping[int, int], given: Iterable[int] = ()
-    ) -> None:
-        variables = [*given, *(site.variable for site in proposal.sites)]
-        self.rows = {variable: row for row, variable in enumerate(variables)}
-        self.log_scale = proposal.log_scale
-        self.kind = np.uint8 if max(sizes.values(), default=0) <= 256 else np.uint32
-        self.block = min(4096, max(32, _STATES_AT_ONCE // (len(variables) + 1)))
-        tables = Tables(self.rows)
-        self.sites = as_rows([tables.add_site(s, len(s.tables) == 1) for s in proposal.sites], 5)
-        self.first_weight = len(tables.tables)
-        for scope, table, _ in (c for site in proposal.sites for c in site.corrections):
-            tables.describe(tables.store(table), scope, table.shape)
-        self.tables, self.axes, self.numbers = tables.arrays()
-        mixed = sum(sizes[site.variable] for site in proposal.sites if len(site.tables) > 1)
-        lookups = len(self.sites) + len(self.tables) + len(self.axes) / 4 + 1
-        self.seconds_per_particle = lookups * _SECONDS_PER_LOOKUP + mixed * _SECONDS_PER_EXPONENTIAL
-
-    def blank(self, count: int) -> States:
-        return np.zeros((len(self.rows), count), self.kind)
-
-    def draw(self, states: States, rng: Generator) -> Array:
-        """Fill in `states`, and return each particle's log weight."""
-        log_weights = np.full(states.shape[1], self.log_scale)
-        sampling.draw(self.sites, self.tables, self.axes, self.numbers, states, log_weights, rng)
-        sampling.weigh(
-            self.tables[self.first_weight :], self.axes, self.numbers, states, log_weights
-        )
-        return log_weights
 
 
 class Counter:
@@ -118,7 +77,7 @@ class Counter:
             self.length += own.size
         self.places = np.concatenate(places)
         self.tables, self.axes, _ = tables.arrays()
-        self.seconds_per_particle = len(wanted) * _SECONDS_PER_LOOKUP / 2
+        self.seconds_per_particle = len(wanted) * SECONDS_PER_LOOKUP / 2
 
     def count(self, states: States, weights: Array) -> Array:
         counts = np.zeros(self.length)

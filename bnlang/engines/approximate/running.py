@@ -5,12 +5,13 @@ import time
 import numpy as np
 
 from bnlang.engines.approximate.choice import choose
+from bnlang.engines.approximate.drawer import Drawer
 from bnlang.engines.approximate.estimator import Estimator, Sampler
-from bnlang.engines.approximate.program import Counter, Drawer, uncertain_entries
+from bnlang.engines.approximate.program import Counter, uncertain_entries
 from bnlang.engines.approximate.proposal import Proposal, from_the_prior, in_logs
 from bnlang.engines.approximate.weighting import (
     WeightingSampler,
-    importance_proposal,
+    importance_sampler,
     rejection_sampler,
 )
 from bnlang.engines.clash import has_weight
@@ -85,7 +86,7 @@ def _sampler(
     if method.startswith("collapsed"):
         from bnlang.engines.approximate.collapsed import CollapsedGibbs, CollapsedWeighting
 
-        kind = CollapsedGibbs if method == "collapsed_gibbs" else CollapsedWeighting
+        kind = CollapsedGibbs if method == "collapsed_gibbs" else CollapsedWeighting.best
         return kind(problem, request, options, budget)
     if method == "likelihood_weighting":
         proposal = from_the_prior(in_logs(problem.factors))
@@ -94,5 +95,5 @@ def _sampler(
 
         proposal, problem = own_proposal(options.proposal, request, budget)
     else:
-        proposal = importance_proposal(problem, request, budget, options.seed or 0)
+        return importance_sampler(problem, request, budget, options.seed or 0)
     return WeightingSampler(method, problem, request.wanted, proposal)

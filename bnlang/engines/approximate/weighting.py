@@ -1,14 +1,22 @@
 """Samplers that weigh independent particles: they differ only in their proposal."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from bnlang.engines.approximate.choice import table_allowance
-from bnlang.engines.approximate.estimator import NO_SAMPLES, Tally, Unit, scaled_weights
+from bnlang.engines.approximate.drawer import Drawer
+from bnlang.engines.approximate.estimator import (
+    FIRST_ROUND,
+    NO_SAMPLES,
+    Sampler,
+    Tally,
+    Unit,
+    scaled_weights,
+)
 from bnlang.engines.approximate.minibuckets import MiniBuckets
-from bnlang.engines.approximate.program import Counter, Drawer
+from bnlang.engines.approximate.program import Counter
 from bnlang.engines.approximate.proposal import (
     Proposal,
     core_and_tail,
@@ -23,8 +31,11 @@ from bnlang.network.graph import ancestors
 from bnlang.planner.cost import Cost
 from bnlang.planner.ordering import search_order
 
-_TABLE_SIZES = (1 << 14, 1 << 17, 1 << 20, 1 << 23)  # entries of the proposals tried in turn
-_PILOT_SAMPLES = 4096
+Candidate = TypeVar("Candidate", bound=Sampler)
+
+_TABLE_SIZES = (1 << 17, 1 << 20, 1 << 23)  # entries of the proposals tried in turn
+_PILOT_SAMPLES = 2048
+_CROWD = 512  # particles; resampling among fewer gains little
 _GOOD_ENOUGH = 0.3  # the share of a pilot's samples that are effective
 _ORDER_SECONDS = 0.1
 
@@ -33,9 +44,15 @@ class WeightingSampler:
     chains = 0
 
     def __init__(
-        self, method: str, problem: Problem, wanted: Sequence[Scope], proposal: Proposal
+        self,
+        method: str,
+        problem: Problem,
+        wanted: Sequence[Scope],
+        proposal: Proposal,
+        resamples: bool = False,
     ) -> None:
-        self.method = method
+        self.method, self.resamples = method, resamples
+        self.first_round = _CROWD if resamples else FIRST_ROUND
         self.drawer = Drawer(proposal, problem.sizes)
         self.counter = Counter(problem, wanted, self.drawer.rows)
         self.seconds_per_sample = (
@@ -46,7 +63,10 @@ class WeightingSampler:
         tally, rng = NO_SAMPLES, unit.rng()
         for count in blocks(unit.count, self.drawer.block):
             states = self.drawer.blank(count)
-            found, weights = scaled_weights(self.drawer.draw(states, rng))
+            if self.resamples:
+                found, weights = scaled_weights(*self.drawer.draw_resampling(states, rng))
+            else:
+                found, weights = scaled_weights(self.drawer.draw(states, rng))
             tally = tally.plus(found._replace(counts=self.counter.count(states, weights)))
         return tally, None
 
@@ -72,24 +92,27 @@ def rejection_sampler(method: str, request: Request) -> WeightingSampler:
     return WeightingSampler(method, problem, request.wanted, proposal)
 
 
-def importance_proposal(problem: Problem, request: Request, budget: Cost, seed: int) -> Proposal:
+def importance_sampler(
+    problem: Problem, request: Request, budget: Cost, seed: int
+) -> WeightingSampler:
     """Mini-buckets on the part that the evidence bears on, then the rest from their own tables."""
     core, tail = core_and_tail(problem, request)
+    is_directed = not request.network.potentials
     orders = [elimination_order(core, problem)]
-    if not request.network.potentials:  # this one is likelihood weighting that looks ahead
+    if is_directed:  # this one is likelihood weighting that looks ahead
         orders.append([factor.scope[-1] for factor in reversed(core) if factor.is_conditional])
 
-    def candidates(entries: float) -> Iterator[Proposal]:
-        if entries <= _TABLE_SIZES[0] and len(orders) > 1:
-            yield from_the_prior(core)
+    def sampler(proposal: Proposal) -> WeightingSampler:
+        whole = proposal._replace(sites=proposal.sites + tail)
+        return WeightingSampler("importance", problem, request.wanted, whole, resamples=True)
+
+    def candidates(entries: float) -> Iterator[WeightingSampler]:
+        if entries <= _TABLE_SIZES[0] and is_directed:
+            yield sampler(from_the_prior(core))
         for order in orders:
-            yield MiniBuckets(problem, core, order, entries).matched()
+            yield sampler(MiniBuckets(problem, core, order, entries).matched())
 
-    def pilot(proposal: Proposal) -> Tally:
-        return WeightingSampler("", problem, (), proposal)(pilot_unit(seed))[0]
-
-    best = best_by_pilot(candidates, pilot, budget)
-    return Proposal(best.sites + tail, best.log_scale)
+    return best_by_pilot(candidates, pilot_unit(seed), budget)
 
 
 def pilot_unit(seed: int, samples: int = _PILOT_SAMPLES) -> Unit:
@@ -97,27 +120,36 @@ def pilot_unit(seed: int, samples: int = _PILOT_SAMPLES) -> Unit:
     return Unit((seed, 1 << 40), samples)
 
 
+class _Trial(NamedTuple):
+    sampler: Any
+    effective_share: float
+    log_total: float
+
+    @property
+    def worth(self) -> float:
+        """Effective samples for each predicted second."""
+        return float(self.effective_share / self.sampler.seconds_per_sample)
+
+
 def best_by_pilot(
-    candidates: Callable[[float], Iterator[Proposal]],
-    pilot: Callable[[Proposal], Tally],
-    budget: Cost,
-) -> Proposal:
-    """Tries larger and larger tables until a short run shows even weights."""
+    candidates: Callable[[float], Iterator[Candidate]], pilot: Unit, budget: Cost
+) -> Candidate:
+    """Tries samplers with larger and larger tables, until a short run shows even weights."""
     most, tried = table_allowance(budget), []
     for entries in sorted({min(size, most) for size in _TABLE_SIZES}):
-        for proposal in candidates(entries):
+        for sampler in candidates(entries):
             report("building a proposal")
-            tally = pilot(proposal)
-            # A proposal that misses heavy states can look even, but finds too little weight.
+            tally, _ = sampler(pilot)
             log_total = tally.log_scale + np.log(tally.total) if tally.total else -np.inf
-            tried.append((tally.effective / tally.samples, log_total, proposal))
-            plausible = max(log_total for _, log_total, _ in tried) - 1
-            tried = [max((t for t in tried if t[1] >= plausible), key=lambda t: t[0])]
-            if tried[0][0] > 0.9:
-                return tried[0][2]
-        if tried[0][0] > _GOOD_ENOUGH and entries > _TABLE_SIZES[0]:
+            tried.append(_Trial(sampler, tally.effective / tally.samples, log_total))
+            # A proposal that misses heavy states can look even, but finds too little weight.
+            plausible = max(trial.log_total for trial in tried) - 1
+            tried = [max((t for t in tried if t.log_total >= plausible), key=lambda t: t.worth)]
+            if tried[0].effective_share > 0.9:
+                break
+        if tried[0].effective_share > _GOOD_ENOUGH:
             break
-    return tried[0][2]
+    return cast(Candidate, tried[0].sampler)
 
 
 def elimination_order(
