@@ -254,7 +254,7 @@ def test_the_command_reports_gaps_and_impossible_rows(command, tmp_path):
     (tmp_path / "cases.csv").write_text('note,Flu,Ward,Cough\n"a, b",no,01,yes\n')
     status, out, errors = command("predict", "m.bn", "cases.csv", "--target", "Age")
     assert status == 0
-    assert out.splitlines()[1] == '"a, b","no","01","yes",,,-inf'
+    assert out.splitlines()[1] == '"a, b",no,01,yes,,,-inf'
     assert "no column for Temp" in errors
     assert "1 row of 1 is impossible" in errors
 

@@ -30,6 +30,7 @@ LEAST_EFFECTIVE = 30  # fewer effective samples are refused
 _LEAST_TO_STOP = 300  # with fewer, a small standard error is too often a fluke
 _WORST_R_HAT, _R_HAT_TO_STOP = 1.05, 1.01
 _UNSEEN = 1.5  # of a state never seen in n samples, twice this over n is the 95% upper limit
+_FEW_HITS, _LEAST_DOUBT = 5, 0.05  # that doubt fades as a state is seen, but never wholly
 _ROUND_SECONDS = 0.25  # of predicted work, at the most
 FIRST_ROUND = 16  # samples in each group, unless a sampler asks for more
 
@@ -216,13 +217,20 @@ class Estimator:
         if self.sampler.chains:
             effective = min(effective, _least_effective(values, standard_errors(replicates)))
             details.update(effective_samples=effective, r_hat=self._split_r_hat())
-        # Unseen states: one group is treated as if it had met each of them once or twice.
-        # Of two states, it is the same group, so that they have the same error.
+        self._add_doubt(replicates, values, effective)
+        return Beliefs(how, values, replicates=replicates)
+
+    def _add_doubt(self, replicates: Array, values: Array, effective: float) -> None:
+        """For what has not been seen: one group is treated as if it had met each state once more.
+
+        Of two states it is the same group, so that they have the same error.
+        """
         entries, starts = np.arange(len(values)), self.request.starts
         groups = entries - np.isin(entries, starts[:-1][np.diff(starts) == 2] + 1)
-        doubt = _UNSEEN / effective * self.uncertain * np.where(values > 0.5, -1, 1)
-        replicates[groups % len(totals), entries] += doubt
-        return Beliefs(how, values, replicates=replicates)
+        hits = np.minimum(values, 1 - values) * effective
+        share = np.maximum(_FEW_HITS / (_FEW_HITS + hits), _LEAST_DOUBT) * self.uncertain
+        doubt = _UNSEEN / effective * share * np.where(values > 0.5, -1, 1)
+        replicates[groups % len(replicates), entries] += doubt
 
     def _total(self, whole: Tally, totals: Array) -> Quantity:
         samples = np.array([tally.samples for tally in self.tallies])
