@@ -30,16 +30,15 @@ class Sheet(NamedTuple):
 
 def format_number(value: Decimal | float, digits: int = 6) -> str:
     number = float(value)
-    if (
-        isinstance(value, Decimal)
-        and value.is_finite()
-        and value
-        and not 1e-300 < abs(number) < 1e300
-    ):
+    is_past_floats = not 1e-300 < abs(number) < 1e300
+    if isinstance(value, Decimal) and value.is_finite() and value and is_past_floats:
         return f"{value:.{digits - 1}e}"
-    return (
-        f"{number:,.0f}".replace(",", "") if 1e6 <= abs(number) < 1e15 else f"{number:.{digits}g}"
-    )
+    return f"{number:.0f}" if 1e6 <= abs(number) < 1e15 else f"{_steady(number):.{digits}g}"
+
+
+def _steady(number: float) -> float:
+    """Without its last bits, so that a number halfway between two roundings prints one way."""
+    return float(f"{number:.14g}")
 
 
 def format_probability(p: float, log_p: float | None = None) -> str:
@@ -48,10 +47,10 @@ def format_probability(p: float, log_p: float | None = None) -> str:
         exponent = math.floor(log_p / math.log(10))
         return f"{math.exp(log_p - exponent * math.log(10)):.2f}e{exponent}"
     if 0 < p < 0.001:
-        return f"{p:.2e}"
+        return f"{_steady(p):.2e}"
     if 1e-12 < 1 - p < 0.0001:
         return f"{p:.{1 - math.floor(math.log10(1 - p))}f}"
-    return f"{p:.4f}"
+    return f"{_steady(p):.4f}"
 
 
 def as_text(sheet: Sheet, bars: bool = False) -> str:

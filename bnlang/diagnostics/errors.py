@@ -8,6 +8,7 @@ from bnlang.diagnostics.source import Span
 from bnlang.diagnostics.wording import columns, printable
 
 _EXCERPT_WIDTH = 120
+_LONGEST_LINE = 1000
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Diagnostic:
         lines += [f"  note: {note}" for note in self.notes]
         if self.hint:
             lines.append(f"  hint: {self.hint}")
-        return "\n".join(map(printable, lines))
+        return "\n".join(printable(_shortened(line)) for line in lines)
 
 
 class Error(Exception):
@@ -89,6 +90,12 @@ class ImpossibleEvidence(Error):
 
 class BudgetExceeded(Error):
     """The method asked for needs more memory or time than it was given."""
+
+
+def _shortened(line: str) -> str:
+    """A name or a cell can be of any length."""
+    half = _LONGEST_LINE // 2
+    return line if len(line) <= _LONGEST_LINE else f"{line[:half]} ... {line[-half:]}"
 
 
 def _excerpt(span: Span) -> list[str]:

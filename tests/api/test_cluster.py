@@ -67,7 +67,9 @@ def test_samples_estimates_and_slices_are_the_same(cluster):
             there = bnlang.from_tables(grid_tables(8)).query(
                 query, evidence, scheduler=client, **options
             )
-            assert there.to_dict() == model.query(query, evidence, **options).to_dict()
+            here = model.query(query, evidence, **options)
+            # Sums of exact slices may differ in their last bit, with the layout of the arrays.
+            assert str(there) == str(here) if here.exact else there.to_dict() == here.to_dict()
 
 
 def test_predict_from_the_command_line(cluster, parts, command, tmp_path):

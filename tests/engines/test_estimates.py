@@ -131,9 +131,9 @@ def test_loopy_says_when_it_has_not_converged():
 def test_intervals_cover(method):
     exact = column(GRID.marginals(CORNERS), "p")
     covered = []
-    for seed in range(12):
+    for seed in range(40):
         result = GRID.marginals(
-            CORNERS, method=method, samples=8000, seed=seed, burn_in=20, memory=50_000
+            CORNERS, method=method, samples=4000, seed=seed, burn_in=20, memory=50_000
         )
         errors = column(result, "stderr")
         covered += list((np.abs(column(result, "p") - exact) <= 1.96 * errors)[errors > 0])

@@ -64,7 +64,7 @@ def test_the_search_beats_every_plain_rule_and_repeats():
     plain = [
         triangulate(graph, greedy_order(graph, sizes, frozenset(), r, None), sizes) for r in RULES
     ]
-    first, second = (search_order(scopes, sizes, frozenset(), 0.2) for _ in range(2))
+    first, second = (search_order(scopes, sizes, frozenset(), 0.2, uses=30) for _ in range(2))
     assert first.order == second.order
     assert sorted(first.order) == sorted(sizes)
     assert first.table_entries < min(found.table_entries for found in plain)
