@@ -1,6 +1,7 @@
 """A compiled query with its options: turns evidence into a result, and keeps what that reuses."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ from bnlang.api.display import format_number
 from bnlang.api.formulas import Evaluation, Value, deciding_parts
 from bnlang.api.results import Heading, Result
 from bnlang.api.results.marginals import Places, places_of
+from bnlang.api.results.scalars import quantity_text
 from bnlang.compiler.queries import Ask, Constant, Formula, Operation, Query
 from bnlang.diagnostics import Diagnostic, Error
 from bnlang.engines.decision import Planner
@@ -35,8 +37,9 @@ class PreparedQuery:
         self.options = query.options.over(options)
         self.heading = Heading(query.text, query.name)
         self.asks = _asks_in(query.formula)
+        shared = replace(self.options, questions=len(self.asks))
         self.responders = {
-            id(ask): Responder(ask.question, network, self.options, planner) for ask in self.asks
+            id(ask): Responder(ask.question, network, shared, planner) for ask in self.asks
         }
         self.is_table = isinstance(query.formula, Ask) and isinstance(
             query.formula.question, q.Marginals | q.Joint | q.BestStates
@@ -120,21 +123,25 @@ class PreparedQuery:
         how = _weakest(hows)
         if isinstance(value, bool):
             has_failed = self.query.is_assert and not value
-            failure = self._failure(evaluation.values) if has_failed else None
+            failure = self._failure(evaluation.values, how) if has_failed else None
             return results.Truth(self.heading, how, value, self.query.is_assert, failure)
         is_probability = isinstance(formula, Ask) and isinstance(formula.question, q.Probability)
         return results.Number(self.heading, how, value, is_probability)
 
-    def _failure(self, values: Mapping[int, Value]) -> Diagnostic:
+    def _failure(self, values: Mapping[int, Value], how: How) -> Diagnostic:
         notes = []
         for part in deciding_parts(self.query.formula, values):
             value = values[id(part)]
-            shown = (
-                str(value).lower() if isinstance(value, bool) else format_number(value.value, 12)
-            )
+            if isinstance(value, bool):
+                shown = str(value).lower()
+            elif value.replicates or value.bounds:
+                shown = quantity_text(value)
+            else:
+                shown = format_number(value.value, 12)
             text = " ".join(part.span.text.split()) if part.span else shown
             is_literal = isinstance(part, Constant) and _is_number(text)
             notes.append(f"the other side is {text}" if is_literal else f"{text} is {shown}")
+        notes += [f"this rests on an estimate by {how.method}"] * (not how.exact)
         return Diagnostic("this assert is false", self.query.span, notes=tuple(notes))
 
 

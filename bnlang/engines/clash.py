@@ -63,7 +63,7 @@ def impossible(
 def clash_error(texts: tuple[str, ...]) -> ImpossibleEvidence:
     if len(texts) == 1:
         cause = f"{texts[0]} has probability 0"
-        hint = "check this finding, or the zeros in the tables that rule it out"
+        hint = "check this finding, and the zeros or the `do` that rule it out"
     else:
         cause = f"{listed(texts)} cannot {'both' if len(texts) == 2 else 'all'} hold"
         hint = "check these findings, or the zeros in the tables that link them"

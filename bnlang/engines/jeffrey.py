@@ -12,7 +12,7 @@ from bnlang.engines.problem import NoWeight
 from bnlang.engines.request import Beliefs, Ranking, Request
 from bnlang.network.questions import Finding
 from bnlang.planner.budget import budget_of
-from bnlang.planner.options import Options
+from bnlang.planner.options import APPROXIMATE_METHODS, Options
 
 _WIDEST_LOG = 300  # of the weights in one finding
 
@@ -52,7 +52,9 @@ class JeffreyJob(Job):
         return self.as_likelihood(observed).best({})
 
     def as_likelihood(self, observed: Observed) -> Job:
-        before = Job(self.before.under(observed), self.options, self.planner)
+        is_rough = self.options.method in APPROXIMATE_METHODS  # the weights must be exact even so
+        options = replace(self.options, method="exact") if is_rough else self.options
+        before = Job(self.before.under(observed), options, self.planner)
         if not before.is_exact({}):
             raise before.decide({}).refusal()
         logs, wanted = before.beliefs({}).logs(), self.rule.weights > 0

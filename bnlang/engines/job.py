@@ -8,27 +8,30 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from bnlang.diagnostics import BudgetExceeded
 from bnlang.engines.clash import has_weight, impossible
 from bnlang.engines.decision import Decision, Planner, decide
 from bnlang.engines.exact.best import best_states
-from bnlang.engines.exact.frontier import TooManyChoices, best_on_frontier
-from bnlang.engines.exact.keys import Keys, Scored
+from bnlang.engines.exact.frontier import best_on_frontier
+from bnlang.engines.exact.keys import Keys, Scored, TooManyChoices
 from bnlang.engines.exact.passes import sum_out
+from bnlang.engines.exact.template import template_of
 from bnlang.engines.problem import NoWeight
 from bnlang.engines.request import Beliefs, How, Ranking, Request
-from bnlang.engines.reuse import Reuse
+from bnlang.engines.reuse import Reuse, compile_circuit
 from bnlang.engines.wide import ARITHMETIC
 from bnlang.network import Array, Scope
 from bnlang.network.matching import findings_of
 from bnlang.planner.budget import budget_of
 from bnlang.planner.cost import Cost
-from bnlang.planner.options import APPROXIMATE_METHODS, EXACT_METHODS, Options
+from bnlang.planner.options import APPROXIMATE_METHODS, Options
 from bnlang.planner.plan import Plan
 
 Observed = Mapping[int, int]  # variable -> state
 Answer = TypeVar("Answer", Beliefs, Ranking)
 
 _LEAST_SECONDS = 0.5  # to weigh one candidate state
+_WORTH_A_CIRCUIT = 1.0  # seconds of tracing ties back
 _WORTH_A_FRONTIER = 0.2  # seconds that the ordinary way to the best states would take
 
 
@@ -48,7 +51,8 @@ class Job:
     @property
     def method_for_nothing(self) -> str:
         """What to report when the zeros alone give the answer, and nothing is left to run."""
-        return self.options.method if self.options.method in EXACT_METHODS else "polytree"
+        named = self.options.method
+        return named if named and named not in ("auto", "exact") else "polytree"
 
     def is_exact(self, observed: Observed) -> bool:
         circuit, first = self.reuse.circuit, self._first
@@ -126,10 +130,16 @@ class Job:
         if is_dear and plan.task.last and whole.is_exact:
             found, plan = self._on_frontier(decision, keys)
         if found is None and decision.is_exact:
-            found, plan = (
-                best_states(part.problem, part.plan, keys, self.options.top or 1),
-                part.plan,
+            top, budget = self.options.top or 1, decision.budget
+            patience = (
+                budget._replace(seconds=min(budget.seconds, _WORTH_A_CIRCUIT))
+                if top == 1
+                else budget
             )
+            try:
+                found, plan = best_states(part.problem, part.plan, keys, top, patience), part.plan
+            except TooManyChoices:
+                return self._among_many_ties(decision)
         if (found is None or not whole.is_exact) and self.may_estimate:
             return self._best_found(decision)
         if found is None or not whole.is_exact:
@@ -141,6 +151,18 @@ class Job:
             (keys.states(key), min(0.0, -loss * math.log(2) - log_total)) for loss, key in found
         ]
         return Ranking(How(plan.method), rows)
+
+    def _among_many_ties(self, decision: Decision) -> Ranking:
+        """A circuit breaks ties in flat arrays, which hold far more of them."""
+        template = template_of(decision.request, frozenset(), frozenset())
+        is_lone = self.options.top in (None, 1)
+        circuit = compile_circuit(template, self.options, self.planner) if is_lone else None
+        if circuit and (ranking := circuit.best(circuit.findings({}))):
+            return ranking
+        if self.may_estimate:
+            return self._best_found(decision)
+        message = "so many states tie for the best that ranking them is past the budget"
+        raise BudgetExceeded(message, hint="raise memory or time, lower top, or use method = auto")
 
     def _best_found(self, decision: Decision) -> Ranking:
         from bnlang.engines.approximate.best import best_found

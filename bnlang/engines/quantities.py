@@ -11,6 +11,11 @@ from bnlang.network import Array
 
 
 def weighted_sum(beliefs: Beliefs, weights: Array, constant: float) -> Quantity:
+    if beliefs.far_logs is not None and np.abs(beliefs.values * weights).sum() < 1e-290:
+        total = Decimal(constant)
+        for log, weight in zip(beliefs.far_logs[weights != 0], weights[weights != 0]):
+            total = ARITHMETIC.fma(ARITHMETIC.exp(Decimal(log)), Decimal(weight), total)
+        return Quantity(total)
     bounds = None
     if beliefs.bounds:
         ends = np.array(beliefs.bounds) * weights

@@ -8,8 +8,9 @@ from bnlang.diagnostics import BudgetExceeded
 from bnlang.engines.approximate.choice import table_allowance
 from bnlang.engines.approximate.drawer import Drawer
 from bnlang.engines.approximate.estimator import Unit
+from bnlang.engines.approximate.pilots import pilot_unit
 from bnlang.engines.approximate.search import bounding_proposal
-from bnlang.engines.approximate.weighting import blocks, pilot_unit
+from bnlang.engines.approximate.weighting import blocks
 from bnlang.engines.problem import reduce_network
 from bnlang.engines.request import Request
 from bnlang.kernels.arrays import States

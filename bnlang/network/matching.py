@@ -1,9 +1,10 @@
 """Matches values that come as data, such as evidence or table cells, to variables and states."""
 
 import math
+import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from decimal import Decimal, InvalidOperation
 from functools import lru_cache
 
@@ -59,6 +60,23 @@ def variable_named(network: Network, name: object) -> int:
     if len(matches) == 1:
         return positions[names[matches[0]]]
     raise Error(f"there is no variable {name}", hint=suggest(str(name), names, "variables"))
+
+
+def variables_named(network: Network, names: object) -> list[int]:
+    """The variables of a name, or of several. `Rain` or `Rain[*]` is every `Rain[...]`."""
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        names = [] if names is None else [names]
+    found: list[int] = []
+    for name in map(str, names):
+        found += _family_of(network, name) or [variable_named(network, name)]
+    return list(dict.fromkeys(found))
+
+
+def _family_of(network: Network, name: str) -> list[int]:
+    if name in network.positions:
+        return []
+    pattern = re.compile(".*".join(map(re.escape, name.split("*", 3))) + r"([.\[].*)?")
+    return [place for each, place in network.positions.items() if pattern.fullmatch(each)]
 
 
 def state_of(variable: Variable, value: object) -> int | None:

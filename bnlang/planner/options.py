@@ -46,6 +46,9 @@ class Options:
     iterations: int | None = None
     confidence: float | None = None  # of the sample sizes that a plan gives
     smallest: float | None = None  # the probability that a relative error is to hold down to
+    questions: int | None = (
+        None  # in the query, whose estimates share its time; users cannot set it
+    )
 
     @classmethod
     def checked(cls, **settings: object) -> "Options":

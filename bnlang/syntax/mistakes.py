@@ -34,6 +34,7 @@ _HINTS_BY_CONTEXT = (
     (r"", r"\.\d", "a number has digits on both sides of its point, as in 0.5"),
     (r"\d$", r"\.(?!\.)", "a number has digits on both sides of its point, as in 1.0"),
     (r"->.*$", r", *(\r?$|.*->)", "a row ends at the end of its line, or at ;"),
+    (r"[^~ ] *$", r"\?", "only a whole table can be learnt, as in `var Wet | Rain ~ ?`"),
     (r"\.\.$", r"\.", "a range has two dots, as in 1..6"),
     (r"\|$", r"\|", "write `or`"),
     (r"", r"\|\|", "write `or`"),

@@ -23,11 +23,12 @@ _SEPARATORS = ",;\t|"
 _HEAD_BYTES = 1 << 20
 _BLOCK_BYTES = 1 << 22
 _DECIMAL_COMMA = re.compile(r"\s*-?\d+,\d+\s*")
+_DECIMAL_POINT = re.compile(r"\s*-?(?![1-9]\d{0,2}\.\d{3}\s*$)\d+\.\d+\s*")  # unlike 1.500
 _SAVE_AS_UTF8 = 'save it as "CSV UTF-8", or give the .xlsx file itself'
 
 
 class DelimitedSource(Source):
-    """Empty lines are no cases, nor are rows of empty cells at the end."""
+    """Rows of empty cells at the end are no cases. Nor are empty lines, unless in one column."""
 
     def __init__(self, path: Path, expected: Collection[str]) -> None:
         self.path, self.name = path, str(path)
@@ -50,13 +51,19 @@ class DelimitedSource(Source):
         first = next((row for _, row in rows[1:] if "".join(row).strip()), names)
         spare = first[len(names) :]
         self.names = names if "".join(spare).strip() else names + [""] * len(spare)
-        has_commas = any(_DECIMAL_COMMA.fullmatch(cell) for _, row in rows for cell in row)
-        self.spelling = Spelling(is_comma_decimal=self.separator == ";" and has_commas)
+        cells = [cell for _, row in rows for cell in row]
+        has_commas = any(map(_DECIMAL_COMMA.fullmatch, cells))
+        has_points = any(map(_DECIMAL_POINT.fullmatch, cells))
+        self.spelling = Spelling(self.separator == ";" and (has_commas or not has_points))
 
     def pieces(self, columns: Sequence[int] | None = None) -> Iterator[Piece]:
-        done = 0
+        done, quotes_are_checked = 0, False
         waiting = pa.Table.from_arrays([pa.array([], pa.string())] * len(self.names), self.names)
         for batch in self._batches():
+            # Arrow takes a quote that is left open for one cell, with all the rows that follow.
+            if not quotes_are_checked and _has_line_break(batch):
+                self._check_quotes()
+                quotes_are_checked = True
             table = pa.concat_tables(
                 [waiting, pa.Table.from_batches([batch.rename_columns(self.names)])]
             )
@@ -64,6 +71,7 @@ class DelimitedSource(Source):
             if filled:
                 yield Piece(done, table.slice(0, filled))
             done, waiting = done + filled, table.slice(filled)
+        self.blank_rows = len(waiting)
         if not done:
             yield Piece(0, waiting.slice(0, 0))
 
@@ -83,7 +91,7 @@ class DelimitedSource(Source):
                     column_names=numbered,
                     block_size=_BLOCK_BYTES,
                 ),
-                _parse_options(self.separator),
+                _parse_options(self.separator, len(self.names) > 1),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(numbered, pa.string())),
             )
         except pa.ArrowInvalid as error:
@@ -113,40 +121,52 @@ class DelimitedSource(Source):
             return f"row {row + 1}", self._span(line, text, start, length)
         return super().where(row, column)
 
-    def _records(self) -> Iterator[tuple[int, str, list[str]]]:
+    def _check_quotes(self) -> None:
+        for _ in self._records(strict=True):
+            pass
+
+    def _records(self, strict: bool = False) -> Iterator[tuple[int, str, list[str]]]:
         """Each case's first line, that line's text, and its cells. This slow way is for errors."""
-        with io.TextIOWrapper(
-            pa.input_stream(str(self.path)), "utf-8-sig", "replace", newline=""
-        ) as file:
+        stream, width = pa.input_stream(str(self.path)), len(self.names)
+        with io.TextIOWrapper(stream, "utf-8-sig", "replace", newline="") as file:
             seen: list[str] = []
             lines = itertools.islice(file, self.header_lines, None)
-            reader = csv.reader(_noting(lines, seen), delimiter=self.separator)
-            try:
-                for cells in reader:
-                    if cells and (len(cells) == len(self.names) or "".join(cells).strip()):
-                        yield (
-                            self.header_lines + reader.line_num - len(seen) + 1,
-                            seen[0].rstrip("\r\n"),
-                            cells,
-                        )
-                    seen.clear()
-            except csv.Error:
+            reader = csv.reader(_noting(lines, seen), delimiter=self.separator, strict=strict)
+            for cells in _rows_or_faults(reader):
                 line = self.header_lines + reader.line_num - len(seen) + 1
-                span = self._span(line, seen[0].rstrip("\r\n"), 0, len(seen[0]))
-                raise Error("a cell in this row never ends", span, "close its quotes") from None
+                text = seen[0].rstrip("\r\n")
+                if cells is None and (len(seen) > 1 or not strict):
+                    span = self._span(line, text, 0, len(text))
+                    hint = 'close it, or write a quote that belongs to the text as ""'
+                    raise Error("a quote in this row is never closed", span, hint)
+                if cells is not None and (max(len(cells), 1) == width or "".join(cells).strip()):
+                    yield line, text, cells or [""]
+                seen.clear()
 
     def _span(self, line: int, text: str, start: int, length: int) -> Span:
         return Span(diagnostics.Source(self.name, text, line), start, start + length)
 
 
 @cache  # if one of Arrow's threads let go of the handler last, as Python exits, it would abort
-def _parse_options(separator: str) -> pyarrow.csv.ParseOptions:
+def _parse_options(separator: str, skips_empty_lines: bool) -> pyarrow.csv.ParseOptions:
     def skip_if_blank(row: Any) -> str:
         return "error" if row.text.replace(separator, "").strip() else "skip"
 
     return pyarrow.csv.ParseOptions(
-        delimiter=separator, newlines_in_values=True, invalid_row_handler=skip_if_blank
+        delimiter=separator,
+        newlines_in_values=True,
+        ignore_empty_lines=skips_empty_lines,
+        invalid_row_handler=skip_if_blank,
     )
+
+
+def _rows_or_faults(reader: Iterator[list[str]]) -> Iterator[list[str] | None]:
+    while True:
+        try:
+            yield from reader
+            return
+        except csv.Error:
+            yield None
 
 
 def _noting(lines: Iterable[str], seen: list[str]) -> Iterator[str]:
@@ -164,6 +184,11 @@ def _first_rows(lines: list[str], separator: str) -> list[tuple[int, list[str]]]
     except csv.Error:  # with the wrong separator, a quote may never close
         pass
     return rows
+
+
+def _has_line_break(batch: pa.RecordBatch) -> bool:
+    texts = (column.buffers()[2] for column in batch.columns)
+    return any(end in text for text in map(bytes, filter(None, texts)) for end in b"\n\r")
 
 
 def _rows_before_trailing_blanks(table: pa.Table) -> int:

@@ -63,7 +63,9 @@ class ParquetSource(Source):
         files = sorted(dataset.get_fragments(), key=lambda file: _in_natural_order(file.path))
         if not files:
             raise Error(f"{path} holds no Parquet files")
-        self.name, self.schema, self.names = str(path), dataset.schema, dataset.schema.names
+        own = [file.physical_schema for file in files]  # the dataset's is that of one file alone
+        self.schema = pa.unify_schemas([dataset.schema, *own], promote_options="permissive")
+        self.name, self.names = str(path), self.schema.names
         self.groups = [group for file in files for group in file.split_by_row_group()]
         self.sizes = [group.row_groups[0].num_rows for group in self.groups]
 
@@ -107,6 +109,7 @@ class WorkbookSource(TableSource):
         used = [i for i, name in enumerate(names) if name or any(row[i] for _, row in body)]
         arrays = [pa.array([row[i] for _, row in body], pa.string()) for i in used]
         super().__init__(pa.Table.from_arrays(arrays, [names[i] for i in used]))
+        self.blank_rows = len(rows) - header.row - 1 - len(body)
         self.name, self.sheet, self.numbers = str(path), title, [number for number, _ in body]
 
     def where(self, row: int, column: int | None) -> tuple[str, Span | None]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bnlang.api.display import Row, Sheet, as_html, as_text
-from bnlang.diagnostics import counted
+from bnlang.diagnostics import counted, listed
 from bnlang.engines.learning.em import Fit, Group
 from bnlang.network import Array, Network
 
@@ -34,9 +34,10 @@ class FitReport:
     history: tuple[float, ...]  # the log-likelihood plus the log prior, which never falls
     thin_row_count: int
     thin_rows: tuple[ThinRow, ...]  # the thinnest first
+    unchanged: tuple[str, ...]  # the variables whose tables were not learnt
 
     @classmethod
-    def of(cls, fit: Fit, restarts: int, thin: tuple[int, list[ThinRow]]) -> "FitReport":
+    def of(cls, fit: Fit, thin: tuple[int, list[ThinRow]], unchanged: list[str]) -> "FitReport":
         return cls(
             "em" if fit.gappy else "counts",
             fit.cases,
@@ -44,15 +45,17 @@ class FitReport:
             fit.log_likelihood,
             fit.converged,
             len(fit.history) - 1,
-            restarts if fit.gappy else 0,
+            fit.restarts,
             tuple(fit.history),
             thin[0],
             tuple(thin[1]),
+            tuple(unchanged),
         )
 
     def to_dict(self) -> dict[str, Any]:
         rows = [row._asdict() for row in self.thin_rows]
-        return asdict(self) | {"history": list(self.history), "thin_rows": rows}
+        lists = {"history": list(self.history), "unchanged": list(self.unchanged)}
+        return asdict(self) | lists | {"thin_rows": rows}
 
     def __repr__(self) -> str:
         return as_text(self._sheet())
@@ -69,6 +72,8 @@ class FitReport:
                 self.restarts
             )
             lines.append(("EM", f"{outcome} in {counted(self.iterations, 'iteration')}{starts}"))
+        if self.unchanged:
+            lines.append(("left as written", listed(self.unchanged)))
         lines.append(("thin rows", f"{self.thin_row_count:,} rest on fewer than {FEW_CASES} cases"))
         for variable, parents, cases in self.thin_rows[:_MOST_SHOWN]:
             given = ", ".join(f"{name} = {state}" for name, state in parents.items())

@@ -24,10 +24,9 @@ from bnlang.engines.request import Request
 from bnlang.engines.workers import held
 from bnlang.network import Factor, Network, NetworkBuilder, Scope
 from bnlang.network.flattening import largest_full_table, without_helpers
-from bnlang.network.matching import variable_named
+from bnlang.network.matching import variables_named
 from bnlang.planner.options import Options
 
-DEFAULT_RESTARTS = 8
 _SMALL_GATE = 1 << 16  # entries; written out as a table, it lets complete cases be counted
 
 
@@ -77,15 +76,10 @@ def fit(
     coder = Coder(
         plain.variables, [columns.get(v) for v in range(len(plain.variables))], source.spelling
     )
-    restarts = (
-        DEFAULT_RESTARTS * (len(columns) < len(network.visible))
-        if settings.restarts is None
-        else settings.restarts
-    )
     try:
         report("reading the cases")
         pieces = held(partial(_coded, coder), pieces_of(source, list(columns.values())))
-        found = learn(plain, groups, pieces, int(restarts), options)
+        found = learn(plain, groups, pieces, settings.restarts, options)
     except BadCell as cell:
         raise source.error(cell) from None
     except ImpossibleCase as case:
@@ -99,7 +93,8 @@ def fit(
         for group, table in zip(groups, found.tables)
         for variable in group.variables
     }
-    summary = FitReport.of(found, int(restarts), thin_rows(network, groups, found.counts))
+    unchanged = [name for name, variable in network.positions.items() if variable not in tables]
+    summary = FitReport.of(found, thin_rows(network, groups, found.counts), unchanged)
     return Fitted(with_tables(program, tables), sites, summary)
 
 
@@ -122,19 +117,20 @@ def _with_every_axis(network: Network) -> Network:
 
 
 def _columns(network: Network, source: Source, hidden: Sequence[str]) -> dict[int, int]:
-    unseen = {
-        variable_named(network, name) for name in ([hidden] if isinstance(hidden, str) else hidden)
-    }
+    unseen = set(variables_named(network, hidden))
     columns = match_columns(network, source)
     missing = [
         name for name, v in network.positions.items() if v not in columns and v not in unseen
     ]
     if missing:
         guesses = near_misses(missing, source, columns).items()
+        stem = missing[0].partition("[")[0]
+        has_kin = any(network.variables[v].name.startswith(f"{stem}[") for v in columns)
+        shown = missing[0] if has_kin or not stem else stem
         raise Error(
             f"{source.name} has no column for {listed(missing)}",
             None,
-            f"add the column or, if the variable is never observed, give --hidden {missing[0]}",
+            f"add the column or, if the variable is never observed, give --hidden {shown}",
             *(f"is the column {column} meant for {variable}?" for variable, column in guesses),
         )
     return {variable: column for variable, column in columns.items() if variable not in unseen}

@@ -20,7 +20,7 @@ from bnlang.engines.problem import NoWeight
 from bnlang.engines.progress import report
 from bnlang.engines.workers import streamed
 from bnlang.network import Network
-from bnlang.network.matching import variable_named
+from bnlang.network.matching import variables_named
 from bnlang.planner.budget import budget_of
 from bnlang.planner.options import Options
 
@@ -58,8 +58,7 @@ class Prediction:
         notify: Callable[[str], None] | None,
     ) -> None:
         self.notify = notify or (lambda note: None)
-        names = [targets] if isinstance(targets, str) else list(targets)
-        asked = list(dict.fromkeys(variable_named(network, name) for name in names))
+        asked = variables_named(network, targets)
         if not asked:
             raise Error(
                 "predict needs a target", hint="name the variables whose posteriors you want"
@@ -105,6 +104,8 @@ class Prediction:
                 yield table
         except BadCell as cell:
             raise self.source.error(cell) from None
+        if self.source.blank_rows:
+            self.notify(f"passed over {counted(self.source.blank_rows, 'empty row')}")
         if impossible_rows:
             have = "is impossible, and has" if impossible_rows == 1 else "are impossible, and have"
             self.notify(f"{counted(impossible_rows, 'row')} of {rows:,} {have} no posteriors")

@@ -41,6 +41,7 @@ class Source:
     name = "the table"
     names: Sequence[str]
     spelling = Spelling()
+    blank_rows = 0  # passed over as no cases; known once the pieces have been read
 
     def pieces(self, columns: Sequence[int] | None = None) -> Iterator[Piece]:
         """At least one piece. Only `columns` need to be right, if they are given."""

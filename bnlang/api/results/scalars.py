@@ -2,7 +2,7 @@
 
 import decimal
 from decimal import Decimal
-from typing import Any
+from typing import Any, SupportsFloat
 
 import numpy as np
 
@@ -40,22 +40,28 @@ class Number(Result):
     @property
     def stderr(self) -> float | None:
         """The standard error of a sampled result."""
-        return float(self._error()) if self._quantity.replicates else None
+        return float(_error_of(self._quantity)) if self._quantity.replicates else None
 
     def __float__(self) -> float:
         return self.value
 
+    def __bool__(self) -> bool:
+        return bool(self._quantity.value)
+
+    def __lt__(self, other: SupportsFloat) -> bool:
+        return self._quantity.value < _exactly(other)
+
+    def __le__(self, other: SupportsFloat) -> bool:
+        return self._quantity.value <= _exactly(other)
+
+    def __gt__(self, other: SupportsFloat) -> bool:
+        return self._quantity.value > _exactly(other)
+
+    def __ge__(self, other: SupportsFloat) -> bool:
+        return self._quantity.value >= _exactly(other)
+
     def __format__(self, spec: str) -> str:
         return format(self.value, spec) if spec else str(self)
-
-    def _error(self) -> Decimal:
-        replicates = self._quantity.replicates
-        with decimal.localcontext(ARITHMETIC):
-            scale = max(map(abs, replicates))
-            if not scale or scale.is_infinite():
-                return scale
-            relative = np.array([float(replicate / scale) for replicate in replicates])
-            return Decimal(float(standard_errors(relative))) * scale
 
     def _fields(self) -> dict[str, Any]:
         value, replicates, bounds = self._quantity
@@ -63,21 +69,39 @@ class Number(Result):
         if (log_value := self.log_value) is not None:
             fields["log_value"] = log_value
         if replicates:
-            fields["stderr"] = float(self._error())
+            fields["stderr"] = float(_error_of(self._quantity))
         if replicates and value > 0 and value.is_finite():
-            fields["log_stderr"] = float(ARITHMETIC.divide(self._error(), value))
+            fields["log_stderr"] = float(ARITHMETIC.divide(_error_of(self._quantity), value))
         fields.update(zip(("lower", "upper"), map(float, bounds or ())))
         return {name: finite(number) for name, number in fields.items()}
 
     def _sheet(self) -> Sheet:
-        value, replicates, bounds = self._quantity
-        text = format_number(value)
-        if replicates:
-            text += f" ± {format_number(self._error(), 2)}"
-        if bounds:
-            text += f" [{format_number(bounds[0])}, {format_number(bounds[1])}]"
+        text = quantity_text(self._quantity)
         row = Row((), text, self.value if self._is_probability else None)
         return Sheet(self._title(), (), [row], self._notes())
+
+
+def quantity_text(quantity: Quantity) -> str:
+    value, replicates, bounds = quantity
+    text = format_number(value)
+    if replicates:
+        text += f" ± {format_number(_error_of(quantity), 2)}"
+    if bounds:
+        text += f" [{format_number(bounds[0])}, {format_number(bounds[1])}]"
+    return text
+
+
+def _error_of(quantity: Quantity) -> Decimal:
+    with decimal.localcontext(ARITHMETIC):
+        scale = max(map(abs, quantity.replicates))
+        if not scale or scale.is_infinite():
+            return scale
+        relative = np.array([float(replicate / scale) for replicate in quantity.replicates])
+        return Decimal(float(standard_errors(relative))) * scale
+
+
+def _exactly(number: SupportsFloat) -> Decimal:
+    return number._quantity.value if isinstance(number, Number) else Decimal(float(number))
 
 
 class Truth(Result):

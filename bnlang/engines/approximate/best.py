@@ -10,7 +10,7 @@ from bnlang.diagnostics import BudgetExceeded
 from bnlang.engines.approximate.choice import table_allowance
 from bnlang.engines.approximate.minibuckets import MiniBuckets
 from bnlang.engines.approximate.proposal import in_logs
-from bnlang.engines.approximate.search import beam_search
+from bnlang.engines.approximate.search import Beam, beam_search
 from bnlang.engines.approximate.weighting import elimination_order
 from bnlang.engines.problem import NoWeight, Problem, reduce_network
 from bnlang.engines.quantities import log_and_error
@@ -21,7 +21,7 @@ from bnlang.planner.cost import Cost
 _MOST_TABLE_ENTRIES = 1 << 22
 _STATE_BYTES_PER_SECOND = 2e8  # of the time budget; the beam then takes about a tenth of it
 _WIDEST = 20_000
-_SPARE_CANDIDATES = 3  # where bounds rank them only roughly
+_SPARE_CANDIDATES = 2  # where bounds rank them only roughly
 
 
 def best_found(
@@ -60,20 +60,29 @@ def best_found(
 
 def _candidates(
     problem: Problem, request: Request, top: int, budget: Cost
-) -> tuple[list[list[int]], float]:
+) -> tuple[list[tuple[int, ...]], float]:
     """Promising states, and a bound on the log weight of the true best."""
     maximised, factors = problem.task((), request.maximised).maximised, in_logs(problem.factors)
     order = elimination_order(factors, problem, maximised)
     entries = min(table_allowance(budget), _MOST_TABLE_ENTRIES)
     sites, log_scale = MiniBuckets(problem, factors, order, entries).bounding(maximised)
-    is_complete, sites = len(maximised) == len(sites), sites[: len(maximised)]
     width = min(_WIDEST, budget.seconds * _STATE_BYTES_PER_SECOND / (len(sites) + 1) ** 2)
-    beam = beam_search(sites, log_scale, max(int(width), 2 * top))
-    assert beam is not None
+
+    def search(count: int, most: int) -> tuple[Beam, list[tuple[int, ...]]]:
+        """Over the first `count` sites, with the asked states of its best `most`."""
+        beam = beam_search(sites[:count], log_scale, max(int(width), 2 * top))
+        assert beam is not None
+        columns = beam.states[:, np.argsort(-beam.log_weights)[:most]].T.tolist()
+        places = [dict(zip((site.variable for site in sites), column)) for column in columns]
+        return beam, [
+            tuple(problem.domain(v)[p.get(v, 0)] for v in request.maximised) for p in places
+        ]
+
+    is_complete = len(maximised) == len(sites)
+    beam, candidates = search(len(maximised), top + _SPARE_CANDIDATES * (not is_complete))
     if not len(beam.log_weights) and beam.log_left_out == -math.inf:
         raise NoWeight
-    candidates = []
-    for column in np.argsort(-beam.log_weights)[: top + _SPARE_CANDIDATES * (not is_complete)]:
-        places = dict(zip((site.variable for site in sites), beam.states[:, column].tolist()))
-        candidates.append([problem.domain(v)[places.get(v, 0)] for v in request.maximised])
-    return candidates, max(beam.log_best_left_out, float(beam.log_weights.max(initial=-np.inf)))
+    if not is_complete:  # bounds can favour states that are impossible, but whole states are not
+        candidates += search(len(sites), top)[1]
+    log_bound = max(beam.log_best_left_out, float(beam.log_weights.max(initial=-np.inf)))
+    return list(dict.fromkeys(candidates)), log_bound

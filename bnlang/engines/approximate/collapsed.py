@@ -3,7 +3,6 @@
 import copy
 import math
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -21,15 +20,11 @@ from bnlang.engines.approximate.estimator import (
     Unit,
     scaled_weights,
 )
+from bnlang.engines.approximate.gates import gates_among
 from bnlang.engines.approximate.gibbs import burn_in_of, tied_scopes
-from bnlang.engines.approximate.minibuckets import MiniBuckets
+from bnlang.engines.approximate.pilots import best_by_pilot, pilot_unit
 from bnlang.engines.approximate.proposal import Proposal, Site, in_logs, inverse
-from bnlang.engines.approximate.weighting import (
-    best_by_pilot,
-    blocks,
-    elimination_order,
-    pilot_unit,
-)
+from bnlang.engines.approximate.weighting import blocks, elimination_order
 from bnlang.engines.exact.batch import Batch
 from bnlang.engines.exact.circuit import Circuit
 from bnlang.engines.exact.template import template_of
@@ -92,14 +87,12 @@ class CollapsedWeighting(_Collapsed):
             upwards = [factor.scope[-1] for factor in reversed(factors) if factor.is_conditional]
             orders.append(sorted(upwards, key=set(cutset).__contains__))
 
-        def candidates(entries: float) -> Iterator[CollapsedWeighting]:
-            for order in orders:
-                sites = MiniBuckets(problem, factors, order, entries).matched().sites
-                yield plain._drawing_from(sites[: len(cutset)], problem)
+        def sampler_of(proposal: Proposal) -> CollapsedWeighting:
+            return plain._drawing_from(proposal.sites[: len(cutset)], problem)
 
         affordable = int(budget.seconds / 100 / plain.batch.seconds_per_case) + 8
         pilot = pilot_unit(options.seed or 0, min(_PILOT_SAMPLES, affordable))
-        return best_by_pilot(candidates, pilot, budget)
+        return best_by_pilot(problem, factors, orders, sampler_of, pilot, budget)
 
     def _drawing_from(self, sites: list[Site], problem: Problem) -> "CollapsedWeighting":
         # With these corrections, a particle's weight is one over its chance.
@@ -126,7 +119,10 @@ class CollapsedGibbs(_Collapsed):
     """Of variables that zeros tie together, at most one is sampled. So the chain is regular."""
 
     def __init__(self, problem: Problem, request: Request, options: Options, budget: Cost) -> None:
-        tied = [*tied_scopes(in_logs(problem.factors)), *((v,) for v in problem.sizes)]
+        gates, factors = gates_among(in_logs(problem.factors), request.network)
+        factors += [factor for gate in gates if not gate.is_leaky() for factor in gate.factors]
+        summed = {helper for gate in gates if gate.is_leaky() for helper in gate.helpers}
+        tied = [*tied_scopes(factors), *((v,) for v in problem.sizes if v not in summed)]
         cutset = choose_cutset(problem, connected_parts(tied), options.sampled, budget)
         super().__init__("collapsed_gibbs", problem, request, cutset, budget)
         self.chains, self.thin = options.chains or GROUPS, options.thin or 1

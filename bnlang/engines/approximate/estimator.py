@@ -28,6 +28,7 @@ from bnlang.planner.options import Options
 GROUPS = 32
 LEAST_EFFECTIVE = 30  # fewer effective samples are refused
 _LEAST_TO_STOP = 300  # with fewer, a small standard error is too often a fluke
+_MOST_UNREACHED = 0.1  # of the posterior; with more, an estimate is refused
 _WORST_R_HAT, _R_HAT_TO_STOP = 1.05, 1.01
 _UNSEEN = 1.5  # of a state never seen in n samples, twice this over n is the 95% upper limit
 _FEW_HITS, _LEAST_DOUBT = 5, 0.05  # that doubt fades as a state is seen, but never wholly
@@ -119,6 +120,8 @@ class Estimator:
             raise self._unmixed(details["r_hat"])
         if details["effective_samples"] < LEAST_EFFECTIVE:
             raise self._too_few(details["effective_samples"], stopped_by)
+        if (unreached := self._unreached()) > _MOST_UNREACHED:
+            raise self._astray(unreached, stopped_by)
         return beliefs._replace(how=beliefs.how._replace(details=details))
 
     def _sample(self, deadline: float) -> str:
@@ -174,7 +177,8 @@ class Estimator:
     def _share_done(self) -> float:
         """Of the samples that the tolerance or the count asks for. 1 only if it is safe to stop."""
         whole = self._whole()
-        if not self.tolerance or whole.effective < _LEAST_TO_STOP:
+        is_early = whole.effective < _LEAST_TO_STOP or self._unreached() > _MOST_UNREACHED
+        if not self.tolerance or is_early:
             return whole.samples / self.most_samples
         beliefs = self._beliefs()
         details: Any = beliefs.how.details
@@ -228,13 +232,20 @@ class Estimator:
         entries, starts = np.arange(len(values)), self.request.starts
         groups = entries - np.isin(entries, starts[:-1][np.diff(starts) == 2] + 1)
         hits = np.minimum(values, 1 - values) * effective
-        share = np.maximum(_FEW_HITS / (_FEW_HITS + hits), _LEAST_DOUBT) * self.uncertain
-        doubt = _UNSEEN / effective * share * np.where(values > 0.5, -1, 1)
-        replicates[groups % len(replicates), entries] += doubt
+        share = np.maximum(_FEW_HITS / (_FEW_HITS + hits), _LEAST_DOUBT)
+        doubt = _UNSEEN / effective * share + self._unreached()
+        signs = np.where(values > 0.5, -1, 1)
+        replicates[groups % len(replicates), entries] += doubt * signs * self.uncertain
+
+    def _unreached(self) -> float:
+        """The share of the posterior that the samples have probably missed, if that is known."""
+        blind_spot = getattr(self.sampler, "blind_spot", None)
+        return blind_spot.share_after(sum(t.samples for t in self.tallies)) if blind_spot else 0.0
 
     def _total(self, whole: Tally, totals: Array) -> Quantity:
         samples = np.array([tally.samples for tally in self.tallies])
         means = (whole.total - totals) / np.maximum(whole.samples - samples, 1)
+        means[0] += self._unreached() * whole.total / whole.samples
         scale = ARITHMETIC.exp(Decimal(whole.log_scale))
         mean, *replicates = (
             ARITHMETIC.multiply(scale, Decimal(m)) for m in (whole.total / whole.samples, *means)
@@ -257,15 +268,22 @@ class Estimator:
         return float(np.sqrt(1 + means.var(axis=0) / (within + 1e-9)).max())
 
     def _too_few(self, effective: float, stopped_by: str) -> Error:
-        method, samples = self.sampler.method, self._whole().samples
-        better = (
-            "importance or exact" if method != "importance" else "gibbs or loopy, or more memory"
-        )
-        limit = "samples" if stopped_by == "samples" else "time"
+        found = f"only {effective:.0f} effective samples of {self._whole().samples:,}"
         return Error(
-            f"{method} has only {effective:.0f} effective samples of {samples:,}: too few to trust",
-            hint=f"raise {limit}, or try method = {better}",
+            f"{self.sampler.method} has {found}: too few to trust", hint=self._mend(stopped_by)
         )
+
+    def _astray(self, unreached: float, stopped_by: str) -> Error:
+        return Error(
+            f"{self.sampler.method} has missed about {unreached:.0%} of the posterior in "
+            f"{self._whole().samples:,} samples: the evidence points to states it seldom draws",
+            hint=self._mend(stopped_by),
+        )
+
+    def _mend(self, stopped_by: str) -> str:
+        is_best = self.sampler.method == "importance"
+        better = "gibbs or loopy, or more memory" if is_best else "importance or exact"
+        return f"raise {'samples' if stopped_by == 'samples' else 'time'}, or try method = {better}"
 
     def _unmixed(self, r_hat: float) -> Error:
         return Error(

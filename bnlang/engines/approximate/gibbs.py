@@ -22,6 +22,7 @@ from bnlang.engines.approximate.estimator import (
     Unit,
     scaled_weights,
 )
+from bnlang.engines.approximate.gates import without_small_gates
 from bnlang.engines.approximate.program import Counter, Tables, as_rows, last_axis
 from bnlang.engines.approximate.proposal import Proposal, Site, core_and_tail, log_product
 from bnlang.engines.approximate.weighting import blocks
@@ -68,6 +69,8 @@ class GibbsSampler:
 
     def __init__(self, problem: Problem, request: Request, options: Options, budget: Cost) -> None:
         core, tail = core_and_tail(problem, request)
+        read = {*request.targets, *(v for site in tail for v in site.tables[0].scope)}
+        core = without_small_gates(core, problem, request.network, read)
         found, parts = _blocks(core, problem, budget)
         self.sizes = np.array([problem.sizes[variable] for variable in found.order], np.int64)
         self.tail = Drawer(Proposal(tail), problem.sizes, given=found.order)
@@ -127,7 +130,7 @@ def _blocks(
     raise BudgetExceeded(
         "gibbs cannot be sure to reach every state: zeros tie variables into blocks whose tables "
         f"have {magnitude(found.table_entries)} entries",
-        hint="use method = importance, which respects zeros",
+        hint="use method = importance or, if the zeros are those of wide gates, collapsed_gibbs",
     )
 
 

@@ -1,7 +1,7 @@
 """Mini-bucket elimination (Dechter and Rish, 2003): a bucket too large to multiply out is split.
 
 The parts share their variable, and are made to agree on it in one of two ways: by loopy beliefs,
-which gives a close proposal, or so that every message is an upper bound.
+which gives a close proposal, or so that every message is an upper bound (weighted mini-buckets).
 """
 
 import math
@@ -22,6 +22,7 @@ from bnlang.engines.problem import NoWeight, Problem
 from bnlang.network import Array, Factor, Scope
 
 _ROUNDS = 2  # more have not been seen to help
+SECONDS_PER_PART, _SECONDS_PER_ENTRY = 2.5e-4, 1e-7
 _FLOOR = 0.01  # the share of a loopy belief spread evenly, so that no weight can be huge
 
 
@@ -57,6 +58,8 @@ class MiniBuckets:
         self.buckets = _split(factors, order, problem.sizes, 2 ** (low / 2))
         self.entries = self._entries(self.buckets)
         self.is_exact = all(len(parts) == 1 for parts in self.buckets)
+        count = sum(map(len, self.buckets))
+        self.seconds_to_match = count * SECONDS_PER_PART + self.entries * _SECONDS_PER_ENTRY
 
     def _entries(self, buckets: list[list[_Part]]) -> int:
         size = self.problem.sizes.__getitem__
@@ -76,16 +79,16 @@ class MiniBuckets:
         For the variables in `maximised`, which must be last in the order, the best completion.
         """
         for parts in self.buckets:
+            # Hölder's inequality splits a sum into norms, one for each part. A maximum is the last.
+            power = math.inf if parts[0].scope[-1] in maximised else len(parts)
             products = [self._multiply(part) for part in parts]
-            peaks = np.array([p.table.reshape(-1, p.table.shape[-1]).max(axis=0) for p in products])
-            mean = peaks.mean(axis=0)
-            for part, peak in zip(parts, peaks):  # shifts that cancel, and level the parts' peaks
-                shifted = part.product.table + (mean - np.where(peak > -np.inf, peak, 0))
-                if part is parts[0] and part.scope[-1] not in maximised:
-                    message = log_marginal(shifted, part.scope, part.scope[:-1])
-                else:
-                    message = np.asarray(shifted.max(axis=-1))
-                part.message = Factor(part.scope[:-1], message)
+            if len(parts) > 1:  # shifts that cancel, and make the parts agree on their variable
+                norms = np.array([_log_norm(p, p.scope[-1:], power) for p in products])
+                shifts = norms.mean(axis=0) - np.where(norms > -np.inf, norms, 0)
+                products = [Factor(p.scope, p.table + shift) for p, shift in zip(products, shifts)]
+            for part, product in zip(parts, products):
+                kept = part.scope[:-1]
+                part.product, part.message = product, Factor(kept, _log_norm(product, kept, power))
         return self._proposal(maximised)
 
     def _multiply(self, part: _Part) -> Factor:
@@ -134,6 +137,13 @@ class MiniBuckets:
         if log_scale == -math.inf:
             raise NoWeight
         return Proposal(sites, log_scale)
+
+
+def _log_norm(factor: Factor, kept: Scope, power: float) -> Array:
+    scope, logs, _ = factor
+    if power < math.inf:
+        return np.asarray(log_marginal(logs * power, scope, kept) / power)
+    return np.asarray(logs.max(axis=tuple(i for i, v in enumerate(scope) if v not in kept)))
 
 
 def _floored(logs: Array) -> Array:

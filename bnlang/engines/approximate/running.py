@@ -10,7 +10,7 @@ from bnlang.engines.approximate.estimator import Estimator, Sampler
 from bnlang.engines.approximate.program import Counter, uncertain_entries
 from bnlang.engines.approximate.proposal import Proposal, from_the_prior, in_logs
 from bnlang.engines.approximate.weighting import (
-    WeightingSampler,
+    fixed_sampler,
     importance_sampler,
     rejection_sampler,
 )
@@ -26,7 +26,8 @@ _CHECK_SHARE = 0.02  # of the time budget, to see whether the evidence is possib
 
 
 def estimate(decision: Decision, options: Options) -> Beliefs:
-    method, request, budget = choose(decision, options).method, decision.request, decision.budget
+    method, request = choose(decision, options).method, decision.request
+    budget = decision.budget._replace(seconds=decision.budget.seconds / (options.questions or 1))
     _load_kernels()
     deadline = time.perf_counter() + max(
         budget.seconds - decision.planning_seconds, budget.seconds / 2
@@ -88,6 +89,7 @@ def _sampler(
 
         kind = CollapsedGibbs if method == "collapsed_gibbs" else CollapsedWeighting.best
         return kind(problem, request, options, budget)
+    seed = options.seed or 0
     if method == "likelihood_weighting":
         proposal = from_the_prior(in_logs(problem.factors))
     elif options.proposal:
@@ -95,5 +97,5 @@ def _sampler(
 
         proposal, problem = own_proposal(options.proposal, request, budget)
     else:
-        return importance_sampler(problem, request, budget, options.seed or 0)
-    return WeightingSampler(method, problem, request.wanted, proposal)
+        return importance_sampler(problem, request, budget, seed)
+    return fixed_sampler(method, proposal, problem, request, budget, seed)

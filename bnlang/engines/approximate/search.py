@@ -26,6 +26,7 @@ from bnlang.planner.options import Options
 
 _FIRST_WIDTH, _WIDENING = 64, 4
 _ROUNDING = 1e-11  # bounds are widened by this share, to hold in floating point too
+_UNDERFLOW = 1e-300  # and by this much, for the states that are too light for a float
 _MOST_TABLE_ENTRIES = 1 << 20
 
 
@@ -118,7 +119,7 @@ def _bounded(
     weights = np.exp(beam.log_weights - top)
     log_found = top + math.log(weights.sum())
     log_most = float(np.logaddexp(log_found, beam.log_left_out))
-    gap = -math.expm1(log_found - log_most)
+    gap = math.exp(beam.log_left_out - log_most)
     how = How("search", False, {"states": len(weights)})
     if not request.wanted:
         value, lower, upper = (
@@ -128,8 +129,8 @@ def _bounded(
         return Beliefs(how, np.zeros(0), Quantity(value, bounds=(lower, upper))), gap
     values = np.minimum(counter.count(beam.states, weights / weights.sum()), 1)
     values = np.where(uncertain, values, values.round())
-    least = values * (1 - (gap + _ROUNDING) * uncertain).clip(0)
-    most = np.minimum(least + (gap + 2 * _ROUNDING * values) * uncertain, 1)
+    least = (values - (values * (gap + _ROUNDING) + _UNDERFLOW) * uncertain).clip(0)
+    most = np.minimum(least + (gap + 2 * (_ROUNDING * values + _UNDERFLOW)) * uncertain, 1)
     if before and before.bounds:
         least, most = np.maximum(least, before.bounds[0]), np.minimum(most, before.bounds[1])
     return Beliefs(how, values.clip(least, most), bounds=(least, most)), gap

@@ -1,21 +1,20 @@
 """Samplers that weigh independent particles: they differ only in their proposal."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar, cast
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from bnlang.engines.approximate.choice import table_allowance
+from bnlang.engines.approximate.blind_spot import BlindSpot
 from bnlang.engines.approximate.drawer import Drawer
 from bnlang.engines.approximate.estimator import (
     FIRST_ROUND,
     NO_SAMPLES,
-    Sampler,
     Tally,
     Unit,
     scaled_weights,
 )
-from bnlang.engines.approximate.minibuckets import MiniBuckets
+from bnlang.engines.approximate.pilots import best_by_pilot, pilot_unit
 from bnlang.engines.approximate.program import Counter
 from bnlang.engines.approximate.proposal import (
     Proposal,
@@ -24,24 +23,21 @@ from bnlang.engines.approximate.proposal import (
     in_logs,
 )
 from bnlang.engines.problem import Problem
-from bnlang.engines.progress import report
 from bnlang.engines.request import Request
 from bnlang.network import Factor, Scope
 from bnlang.network.graph import ancestors
 from bnlang.planner.cost import Cost
 from bnlang.planner.ordering import search_order
 
-Candidate = TypeVar("Candidate", bound=Sampler)
-
-_TABLE_SIZES = (1 << 17, 1 << 20, 1 << 23)  # entries of the proposals tried in turn
-_PILOT_SAMPLES = 2048
 _CROWD = 512  # particles; resampling among fewer gains little
-_GOOD_ENOUGH = 0.3  # the share of a pilot's samples that are effective
+_EVEN = 2.0  # in nats: no weight within this span can hide much
+_GUIDE_BYTES = 1_000_000
 _ORDER_SECONDS = 0.1
 
 
 class WeightingSampler:
     chains = 0
+    blind_spot: BlindSpot | None = None
 
     def __init__(
         self,
@@ -97,59 +93,29 @@ def importance_sampler(
 ) -> WeightingSampler:
     """Mini-buckets on the part that the evidence bears on, then the rest from their own tables."""
     core, tail = core_and_tail(problem, request)
-    is_directed = not request.network.potentials
     orders = [elimination_order(core, problem)]
-    if is_directed:  # this one is likelihood weighting that looks ahead
+    if not request.network.potentials:  # this one is likelihood weighting that looks ahead
         orders.append([factor.scope[-1] for factor in reversed(core) if factor.is_conditional])
 
     def sampler(proposal: Proposal) -> WeightingSampler:
         whole = proposal._replace(sites=proposal.sites + tail)
         return WeightingSampler("importance", problem, request.wanted, whole, resamples=True)
 
-    def candidates(entries: float) -> Iterator[WeightingSampler]:
-        if entries <= _TABLE_SIZES[0] and is_directed:
-            yield sampler(from_the_prior(core))
-        for order in orders:
-            yield sampler(MiniBuckets(problem, core, order, entries).matched())
-
-    return best_by_pilot(candidates, pilot_unit(seed), budget)
+    # The prior is no candidate: where it misses a rare cause, its weights look perfectly even.
+    return best_by_pilot(problem, core, orders, sampler, pilot_unit(seed), budget)
 
 
-def pilot_unit(seed: int, samples: int = _PILOT_SAMPLES) -> Unit:
-    """A pilot's samples are its own, and are not used again."""
-    return Unit((seed, 1 << 40), samples)
-
-
-class _Trial(NamedTuple):
-    sampler: Any
-    effective_share: float
-    log_total: float
-
-    @property
-    def worth(self) -> float:
-        """Effective samples for each predicted second."""
-        return float(self.effective_share / self.sampler.seconds_per_sample)
-
-
-def best_by_pilot(
-    candidates: Callable[[float], Iterator[Candidate]], pilot: Unit, budget: Cost
-) -> Candidate:
-    """Tries samplers with larger and larger tables, until a short run shows even weights."""
-    most, tried = table_allowance(budget), []
-    for entries in sorted({min(size, most) for size in _TABLE_SIZES}):
-        for sampler in candidates(entries):
-            report("building a proposal")
-            tally, _ = sampler(pilot)
-            log_total = tally.log_scale + np.log(tally.total) if tally.total else -np.inf
-            tried.append(_Trial(sampler, tally.effective / tally.samples, log_total))
-            # A proposal that misses heavy states can look even, but finds too little weight.
-            plausible = max(trial.log_total for trial in tried) - 1
-            tried = [max((t for t in tried if t.log_total >= plausible), key=lambda t: t.worth)]
-            if tried[0].effective_share > 0.9:
-                break
-        if tried[0].effective_share > _GOOD_ENOUGH:
-            break
-    return cast(Candidate, tried[0].sampler)
+def fixed_sampler(
+    method: str, proposal: Proposal, problem: Problem, request: Request, budget: Cost, seed: int
+) -> WeightingSampler:
+    """For a proposal that was not built from the evidence, and so may miss what explains it."""
+    sampler = WeightingSampler(method, problem, request.wanted, proposal)
+    weights = [weight.table for site in proposal.sites for weight in site.corrections]
+    if sum(np.ptp(table[table > -np.inf]) for table in weights if table.max() > -np.inf) > _EVEN:
+        modest = Cost(budget.seconds, min(budget.peak_bytes, _GUIDE_BYTES))
+        guide = importance_sampler(problem, request, modest, seed).drawer
+        sampler.blind_spot = BlindSpot(proposal, guide, pilot_unit(seed))
+    return sampler
 
 
 def elimination_order(

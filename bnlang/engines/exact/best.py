@@ -12,10 +12,11 @@ from functools import lru_cache, partial
 import numpy as np
 from numpy.typing import NDArray
 
-from bnlang.engines.exact.keys import Keys, Scored, first_of, tie_margin
+from bnlang.engines.exact.keys import Keys, Scored, TooManyChoices, first_of, tie_margin
 from bnlang.engines.exact.passes import over_slices
 from bnlang.engines.exact.tables import Table
 from bnlang.engines.problem import Problem
+from bnlang.planner.cost import Cost
 from bnlang.planner.layout import Layout, Shape
 from bnlang.planner.plan import Plan
 from bnlang.planner.schedule import Schedule, Step
@@ -23,36 +24,45 @@ from bnlang.planner.schedule import Schedule, Step
 # For an entry of a step's result: states of the inner variables, what they lose, and the entry
 # of each operand. Entries are flat indices.
 _Choice = tuple[int, int, float, int, int]
+_SECONDS_PER_CHOICE, _BYTES_PER_CHOICE, _FEW_CHOICES = 5e-6, 400, 50_000
 _UNCHOSEN: list[Scored] = [(0.0, 0)]
 
 
-def best_states(problem: Problem, plan: Plan, keys: Keys, top: int) -> list[Scored]:
+def best_states(problem: Problem, plan: Plan, keys: Keys, top: int, budget: Cost) -> list[Scored]:
+    """Raises `TooManyChoices` if ties, or near ties, are too many to trace within `budget`."""
+    most = min(budget.seconds / _SECONDS_PER_CHOICE, budget.peak_bytes / _BYTES_PER_CHOICE)
+    read = partial(_best_of_slice, keys=keys, top=top, most=max(most, _FEW_CHOICES))
     found: list[Scored] = []
-    for more in over_slices(problem, plan, partial(_best_of_slice, keys=keys, top=top)):
+    for more in over_slices(problem, plan, read):
         if more:
             found = first_of(found + more, top, tie_margin(more[0][0]))
     return found
 
 
 def _best_of_slice(
-    problem: Problem, schedule: Schedule, tables: list[Table], keys: Keys, top: int
+    problem: Problem, schedule: Schedule, tables: list[Table], keys: Keys, top: int, most: float
 ) -> list[Scored]:
     weight = float(tables[schedule.root].logs()) + tables[schedule.root].shift
     if weight == -math.inf:
         return []
-    tracer, fixed = (
-        _Tracer(problem, schedule, tables, keys, tie_margin(weight)),
-        keys.of_fixed(problem),
-    )
+    tracer = _Tracer(problem, schedule, tables, keys, tie_margin(weight), most)
+    fixed = keys.of_fixed(problem)
     return [(loss - weight, fixed + key) for loss, key in tracer.best(top)]
 
 
 class _Tracer:
     def __init__(
-        self, problem: Problem, schedule: Schedule, tables: list[Table], keys: Keys, margin: float
+        self,
+        problem: Problem,
+        schedule: Schedule,
+        tables: list[Table],
+        keys: Keys,
+        margin: float,
+        most: float,
     ) -> None:
         self.problem, self.schedule, self.tables = problem, schedule, tables
         self.keys, self.margin = keys, margin
+        self.most_choices = self.choices_left = most + 4 * len(schedule.steps)
 
     def best(self, top: int) -> list[Scored]:
         slack = 0.0
@@ -69,7 +79,7 @@ class _Tracer:
         self, slack: float, rejected: list[float] | None
     ) -> list[tuple[Step, list[_Choice]]]:
         reached = {self.schedule.root: {0: 0.0}}  # slot -> entry -> the least loss on the way
-        chosen = []
+        chosen, self.choices_left = [], self.most_choices
         for step in reversed(self.schedule.steps):
             if step.maximises and step.out in reached:
                 above = reached.pop(step.out)
@@ -96,6 +106,9 @@ class _Tracer:
         if rejected is not None:
             rejected += so_far[~is_near & (so_far < np.inf)].tolist()
         rows, inner = is_near.nonzero()
+        self.choices_left -= len(rows)
+        if self.choices_left < 0:
+            raise TooManyChoices
         columns = (entries[rows, 0], inner, losses[is_near], left[is_near], right[is_near])
         return list(zip(*[column.tolist() for column in columns]))
 

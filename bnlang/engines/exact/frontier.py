@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bnlang.engines.exact.keys import Keys, Scored, first_of, tie_margin
+from bnlang.engines.exact.keys import Keys, Scored, TooManyChoices, first_of, tie_margin
 from bnlang.engines.exact.passes import starting_tables
 from bnlang.engines.problem import Problem
 from bnlang.network import Array, Factor, Scope
@@ -21,10 +21,6 @@ from bnlang.planner.schedule import Schedule
 _LEFT, _RIGHT = -1, -2  # stand in a scope for the axis of choices
 _SECONDS_PER_ENTRY = 1e-8
 _BYTES_PER_ENTRY = 32
-
-
-class TooManyChoices(Exception):
-    """The frontier has outgrown the budget."""
 
 
 class _Frontier(NamedTuple):

@@ -10,6 +10,10 @@ from bnlang.network import Scope
 Scored = tuple[float, int]  # minus the log weight, to base 2, and a key
 
 
+class TooManyChoices(Exception):
+    """The states that may yet be among the best have outgrown the budget."""
+
+
 def tie_margin(log2_weight: float) -> float:
     """Log weights this close differ by rounding alone."""
     return 1e-12 + 1e-14 * abs(log2_weight)

@@ -15,6 +15,7 @@ from bnlang.network import Array, Factor, Network, Scope
 from bnlang.planner.options import Options
 
 DEFAULT_ITERATIONS = 1000
+DEFAULT_RESTARTS = 8
 DEFAULT_TOLERANCE = 1e-9  # the gain in the log-likelihood of a case at which EM stops
 _ROUGH_TOLERANCE, _ROUGH_ITERATIONS = 1e-5, 100  # enough to tell which restart is best
 _NEGLIGIBLE = 1e-40  # a probability that EM has driven this low is on its way to zero
@@ -41,10 +42,11 @@ class Fit:
     converged: bool
     cases: int = 0
     gappy: int = 0
+    restarts: int = 0
 
 
 def learn(
-    network: Network, groups: list[Group], pieces: list[Any], restarts: int, options: Options
+    network: Network, groups: list[Group], pieces: list[Any], restarts: int | None, options: Options
 ) -> Fit:
     """`pieces` are `Cases`, or their handles on a cluster. `restarts` are random starts."""
     learner = _Learner(network, groups, pieces)
@@ -52,8 +54,12 @@ def learn(
         fit = learner.counted()
     else:
         expectation = Expectation(network, learner.variables, learner.summary.has_gaps, options)
+        starts = int(restarts or 0)
+        if not learner.summary.is_shown[list(network.visible)].all():
+            # From a start that treats a hidden variable's states alike, EM never tells them apart.
+            starts = DEFAULT_RESTARTS if restarts is None else max(starts, 1)
         with spread(expectation) as run_all:
-            fit = learner.by_em(run_all, restarts, options)
+            fit = replace(learner.by_em(run_all, starts, options), restarts=starts)
     return replace(fit, cases=learner.summary.cases, gappy=learner.summary.gappy)
 
 
@@ -178,5 +184,6 @@ def _added(summaries: Iterator[Summary]) -> Summary:
             [a + b for a, b in zip(whole.complete, more.complete)],
             whole.gappy + more.gappy,
             whole.has_gaps | more.has_gaps,
+            whole.is_shown | more.is_shown,
         )
     return whole

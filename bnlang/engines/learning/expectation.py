@@ -27,6 +27,7 @@ class Summary(NamedTuple):
     complete: list[Array]  # and of the cases that need no inference
     gappy: int  # how many do need it
     has_gaps: NDArray[np.bool_]  # for each variable
+    is_shown: NDArray[np.bool_]  # in some case
 
 
 class Cases:
@@ -42,16 +43,19 @@ class Cases:
         for family in families:
             shape = [sizes[variable] for variable in family]
             codes = self.codes[list(family)]
-            is_shown = (codes >= 0).all(axis=0)
+            is_whole = (codes >= 0).all(axis=0)
             entries = np.ravel_multi_index(tuple(codes.clip(0)), shape)
-            for counts, chosen in ((seen, is_shown), (complete, ~self.is_gappy)):
+            for counts, chosen in ((seen, is_whole), (complete, ~self.is_gappy)):
                 counts.append(
                     np.bincount(entries[chosen], minlength=math.prod(shape))
                     .reshape(shape)
                     .astype(float)
                 )
-        has_gaps = np.asarray((self.codes < 0).any(axis=1))
-        return Summary(self.codes.shape[1], seen, complete, int(self.is_gappy.sum()), has_gaps)
+        has_gaps = np.asarray(self.codes.min(axis=1, initial=0) < 0)
+        is_shown = np.asarray(self.codes.max(axis=1, initial=-1) >= 0)
+        return Summary(
+            self.codes.shape[1], seen, complete, int(self.is_gappy.sum()), has_gaps, is_shown
+        )
 
     def first_impossible(self, factors: Sequence[Factor]) -> int | None:
         """The row of the first complete case at which one of `factors` is zero."""
