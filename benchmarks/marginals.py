@@ -79,7 +79,9 @@ def contest(model: bnlang.Model, peers: list[str], patience: int, seconds: float
 
 
 def checked(engine: str, job: tuple[Any, ...], ours: Measure) -> Any:
-    theirs = isolated(4 * job[2], measure, engine, *job)
+    tables, cases, patience, seconds = job
+    patience //= 4 if engine == "pgmpy" else 1  # or its timeouts would take most of the run
+    theirs = isolated(4 * patience, measure, engine, tables, cases, patience, seconds)
     if isinstance(theirs, Failure):
         return theirs
     pairs = zip(theirs.answers, ours.answers)

@@ -296,3 +296,53 @@ def test_no_table_library_is_imported_until_it_is_used():
         "assert not {'pandas', 'polars', 'pyarrow', 'distributed'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("later", ["", '"call back"'])
+def test_an_open_quote_does_not_swallow_rows(tmp_path, later):
+    (tmp_path / "cases.csv").write_text(f'Xray,note\nno,\nyes,"5 inch\nno,\nno,{later}\nno,\n')
+    with pytest.raises(bnlang.Error, match=r"cases.csv:3:1: error: a quote .* is never closed"):
+        bnlang.load("std.asia").predict(tmp_path / "cases.csv", "Cancer")
+
+
+def test_a_quoted_cell_may_span_lines(tmp_path):
+    (tmp_path / "cases.csv").write_text('Xray,note\nyes,"two\nlines"\nno,"a" b\n')
+    found = bnlang.load("std.asia").predict(tmp_path / "cases.csv", "Cancer")
+    assert found["note"].to_pylist() == ["two\nlines", "a b"]
+
+
+def test_an_empty_line_of_a_lone_column_is_a_gap(tmp_path):
+    (tmp_path / "cases.csv").write_text("Xray\nyes\n\nno\n\n")
+    notes = []
+    found = bnlang.load("std.asia").predict(tmp_path / "cases.csv", "Cancer", notes.append)
+    assert found["P(Cancer=true)"][1].as_py() == pytest.approx(0.055)
+    assert (len(found), notes[-1]) == (3, "passed over 1 empty row")
+
+
+def test_a_header_alone_gives_no_rows(tmp_path):
+    (tmp_path / "cases.csv").write_text("Xray,Smoker\n")
+    found = bnlang.load("std.asia").predict(tmp_path / "cases.csv", "Cancer")
+    assert (len(found), found.column_names[-1]) == (0, "log_p")
+
+
+def test_points_between_semicolons_may_part_thousands(tmp_path):
+    model = bnlang.compile("var Pay: bins(0, 1000, inf) ~ uniform; var Rich = Pay >= 1000")
+    path = tmp_path / "cases.csv"
+    path.write_text("Pay;Rich\n1.500;\n25.000;\n")
+    with pytest.raises(bnlang.Error, match="could be a fraction or a number of thousands"):
+        model.predict(path, "Rich")
+    path.write_text("Pay;Rich\n1.500;\n2000.25;\n")
+    assert model.predict(path, "Rich")["P(Rich=true)"].to_pylist() == [0, 1]
+
+
+def test_the_columns_of_parquet_files_are_merged(tmp_path):
+    pq.write_table(pa.table({"Xray": [1]}), tmp_path / "a.parquet")
+    pq.write_table(pa.table({"Smoker": [1], "Xray": [1]}), tmp_path / "b.parquet")
+    found = bnlang.load("std.asia").predict(tmp_path, "Cancer")["P(Cancer=true)"].to_pylist()
+    assert found == pytest.approx([0.4887114, 0.6459914])
+
+
+@pytest.mark.parametrize("targets", ["Rain", "Rain[*]", ["Rain[0]", "Rain"]])
+def test_one_name_stands_for_a_family_of_targets(targets):
+    found = bnlang.load("std.umbrella").predict(pa.table({"Umbrella[1]": [True]}), targets)
+    assert found.column_names[2:-1:2] == [f"P(Rain[{t}]=true)" for t in range(6)]

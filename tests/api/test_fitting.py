@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 
@@ -154,3 +155,19 @@ def test_imports_follow_a_model_that_is_saved_elsewhere(tmp_path):
     assert float(bnlang.load(tmp_path / "out" / "fitted.bn").query("P(Rain)")) == pytest.approx(
         0.75
     )
+
+
+@pytest.mark.parametrize("restarts", [None, 0])
+def test_an_empty_column_is_a_hidden_variable(restarts):
+    signs = "var H ~ {}; for i in 1..4 {{ var X[i] {} }}"
+    rows = bnlang.compile(signs.format(0.4, "~ if H then 0.9 else 0.1")).sample(3000, seed=1)
+    rows = rows.set_column(0, "H", pa.nulls(len(rows)))
+    fitted = bnlang.compile(signs.format("?", "| H ~ ?")).fit(rows, restarts=restarts)
+    assert sorted(fitted.table("X[1]").array[:, 1]) == pytest.approx([0.1, 0.9], abs=0.03)
+
+
+def test_an_update_names_what_it_leaves():
+    model = bnlang.compile("var A ~ 0.5; var B ~ if A then 0.2 else 0.7")
+    report = model.fit(model.sample(10, seed=1), update=1).report
+    assert report.unchanged == ("B",)
+    assert "left as written  B" in str(report)

@@ -133,3 +133,9 @@ def test_the_library_prints_nothing(garden, capfd):
     garden.marginals({"Wet": True}, method="gibbs", samples=5000)
     garden.sample(10)
     assert capfd.readouterr() == ("", "")
+
+
+def test_numbers_compare_as_numbers(garden):
+    wet, never = garden.query("P(Wet = true)"), garden.query("P(Wet and not Wet)")
+    assert never < 0.4 <= wet < 0.5
+    assert (wet > never, bool(wet), bool(never)) == (True, True, False)

@@ -178,3 +178,30 @@ def test_one_off_queries_do_not_import_numba():
         "assert 'numba' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_an_expectation_does_not_underflow():
+    model = bnlang.compile("var A ~ 1e-200; var B ~ if A then 1e-200 else 0")
+    assert model.query("E(3 * B) / P(B)").value == pytest.approx(3)
+
+
+@pytest.mark.parametrize("rare", [1e-60, 1e-100, 1e-150])
+def test_a_circuit_is_right_on_both_sides_of_the_limit_of_floats(rare):
+    model = bnlang.compile(f"""
+    var A ~ 0.5
+    for i in 1..3 {{ var Sign[i] ~ if A then {rare} else {2 * rare} }}
+    var B ~ if A then 0.9 else 0.1""")
+    for count in (0, 1, 2, 3):
+        found = model.marginals({f"Sign[{i}]": True for i in range(1, count + 1)})
+        assert found["A"]["true"] == pytest.approx(1 / (1 + 2**count))
+
+
+def test_ties_everywhere_stay_within_the_budget():
+    tables = grid_tables(12)
+    for spec in tables.values():
+        spec["table"] = np.full(spec["table"].shape, 0.5)
+    model = bnlang.from_tables(tables)
+    best = model.query("mpe(*)", time=0.3)
+    assert (best.exact, set(best.best.values())) == (True, {"a"})
+    with pytest.raises(bnlang.BudgetExceeded, match="so many states tie"):
+        model.query("mpe(*)", top=2, time=0.3, method="exact")
