@@ -69,15 +69,17 @@ class PreparedQuery:
         row_of = _finding_rows(self.network, circuit).__getitem__
         heading, how, variables, places = self.heading, circuit.how, self._variables, self._places
         kind, fewest, run = type(self.asks[0].question), len(circuit.always), circuit.run
+        as_array, integers = np.fromiter, np.dtype(np.int64)
+        is_best, is_joint, marginals = kind is q.BestStates, kind is q.Joint, results.Marginals
 
         def shortcut(evidence: Evidence) -> Result:
             try:
-                findings = np.fromiter(map(row_of, evidence.items()), np.int64)
+                findings = as_array(map(row_of, evidence.items()), integers, count := len(evidence))
             except (KeyError, TypeError, AttributeError):
                 return self.answer(evidence)
-            if len(findings) < fewest:
+            if count < fewest:
                 return self.answer(evidence)
-            if kind is q.BestStates:
+            if is_best:
                 ranking = circuit.best(findings)
                 return (
                     results.BestStates(heading, variables, ranking)
@@ -87,9 +89,9 @@ class PreparedQuery:
             values, total = run(findings)
             if not total > 0:
                 return self.answer(evidence)
-            if kind is q.Joint:
+            if is_joint:
                 return results.Table(heading, variables, Beliefs(how, values))
-            return results.Marginals(heading, how, places, values, None)
+            return marginals(heading, how, places, values, None)
 
         return shortcut
 

@@ -7,6 +7,7 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from bnlang.cli.arguments import build_parser
 from bnlang.cli.terminal import Notes, show_error
@@ -45,8 +46,10 @@ def run_and_exit() -> None:
     logging.getLogger("bnlang").setLevel(logging.INFO)
     logging.getLogger("bnlang").addHandler(Notes())
     status = main()
-    gc.freeze()  # so that shutting down does not walk them all
-    sys.exit(status)
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, ValueError):  # `main` has dealt with a stream that failed
+            stream.flush()
+    os._exit(status)  # every file is closed, and taking those objects apart would be slow
 
 
 def _as_user_error(error: Exception) -> Error:

@@ -7,16 +7,15 @@ import numpy as np
 from bnlang.diagnostics import BudgetExceeded
 from bnlang.engines.approximate.choice import table_allowance
 from bnlang.engines.approximate.drawer import Drawer
-from bnlang.engines.approximate.estimator import Unit
 from bnlang.engines.approximate.pilots import pilot_unit
 from bnlang.engines.approximate.search import bounding_proposal
-from bnlang.engines.approximate.weighting import blocks
+from bnlang.engines.approximate.tally import Unit, blocks
 from bnlang.engines.problem import reduce_network
 from bnlang.engines.request import Request
 from bnlang.kernels.arrays import States
 from bnlang.planner.cost import Cost
 
-_CELLS_IN_A_UNIT = 1 << 22
+_CELLS_IN_A_UNIT = 1 << 23  # from 4 MB on, NumPy asks for huge pages, which are cheaper to touch
 _PILOT_SECONDS = 0.5
 _LEAST_KEPT = 10  # of a pilot's particles, to judge how long the rest will take
 

@@ -20,7 +20,7 @@ from bnlang.planner.triangulation import Triangulation
 
 _SEARCH_SHARE = 0.15  # of the time budget, the most that the search for an order may take
 _SLICE_SEARCH_SHARE = 0.02  # and again after each variable sliced
-_USES_OF_A_NAMED_METHOD = 5  # whoever names one cares about the tree, and not only the answer
+_USES_OF_A_NAMED_METHOD = 10  # whoever names one cares about the tree, and not only the answer
 
 
 @dataclass(frozen=True, eq=False)

@@ -237,7 +237,7 @@ class Binder(TypeReader):
         is_named = not beside.type.has_numbers or beside.type.edges is not None
         if not beside.is_pattern and not (is_named and nearest(name, beside.type.states)):
             could_be_name = nearest(name, islice(self.names.visible_from(missing.context), 2000))
-            if not is_named or could_be_name not in (None, beside.name):
+            if could_be_name not in (None, beside.name) or not (is_named or beside.type.is_bool):
                 raise self.unknown(missing)
         message = f"{spelt_state(name)} is not a state of {beside.name}"
         raise CompileError(message, span, state_hint(name, beside.type))

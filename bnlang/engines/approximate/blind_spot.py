@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bnlang.engines.approximate.drawer import Drawer
-from bnlang.engines.approximate.estimator import Unit, scaled_weights
 from bnlang.engines.approximate.proposal import Proposal
+from bnlang.engines.approximate.tally import Unit, scaled_weights
 from bnlang.engines.problem import Problem
 from bnlang.kernels.arrays import States
 from bnlang.network import Array

@@ -12,19 +12,20 @@ from numpy.random import Generator
 from bnlang.diagnostics import BudgetExceeded
 from bnlang.engines.approximate.choice import table_allowance
 from bnlang.engines.approximate.drawer import Drawer
-from bnlang.engines.approximate.estimator import (
+from bnlang.engines.approximate.gates import gates_among
+from bnlang.engines.approximate.gibbs import burn_in_of, tied_scopes
+from bnlang.engines.approximate.pilots import best_by_pilot, pilot_unit
+from bnlang.engines.approximate.proposal import Proposal, Site, in_logs, inverse
+from bnlang.engines.approximate.tally import (
     FIRST_ROUND,
     GROUPS,
     NO_SAMPLES,
     Tally,
     Unit,
+    blocks,
     scaled_weights,
 )
-from bnlang.engines.approximate.gates import gates_among
-from bnlang.engines.approximate.gibbs import burn_in_of, tied_scopes
-from bnlang.engines.approximate.pilots import best_by_pilot, pilot_unit
-from bnlang.engines.approximate.proposal import Proposal, Site, in_logs, inverse
-from bnlang.engines.approximate.weighting import blocks, elimination_order
+from bnlang.engines.approximate.weighting import elimination_order
 from bnlang.engines.exact.batch import Batch
 from bnlang.engines.exact.circuit import Circuit
 from bnlang.engines.exact.template import template_of

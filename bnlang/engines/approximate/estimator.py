@@ -9,23 +9,21 @@ import math
 import time
 from collections.abc import Iterator
 from decimal import Decimal
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
 import numpy as np
-from numpy.random import SFC64, Generator
 
 from bnlang.diagnostics import Error
 from bnlang.engines.approximate.choice import tolerance_of
 from bnlang.engines.approximate.recording import Run, current_recording
+from bnlang.engines.approximate.tally import GROUPS, NO_SAMPLES, Sampler, Tally, Unit
 from bnlang.engines.progress import report
 from bnlang.engines.request import Beliefs, How, Quantity, Request, standard_errors
 from bnlang.engines.wide import ARITHMETIC
 from bnlang.engines.workers import spread
-from bnlang.kernels.arrays import Ints
 from bnlang.network import Array
 from bnlang.planner.options import Options
 
-GROUPS = 32
 LEAST_EFFECTIVE = 30  # fewer effective samples are refused
 _LEAST_TO_STOP = 300  # with fewer, a small standard error is too often a fluke
 _MOST_UNREACHED = 0.1  # of the posterior; with more, an estimate is refused
@@ -33,66 +31,6 @@ _WORST_R_HAT, _R_HAT_TO_STOP = 1.05, 1.01
 _UNSEEN = 1.5  # of a state never seen in n samples, twice this over n is the 95% upper limit
 _FEW_HITS, _LEAST_DOUBT = 5, 0.05  # that doubt fades as a state is seen, but never wholly
 _ROUND_SECONDS = 0.25  # of predicted work, at the most
-FIRST_ROUND = 16  # samples in each group, unless a sampler asks for more
-
-
-class Tally(NamedTuple):
-    """The weights of some samples, each divided by `exp(log_scale)`."""
-
-    samples: int
-    log_scale: float
-    total: float
-    squares: float
-    counts: Array
-
-    def plus(self, other: "Tally") -> "Tally":
-        top = max(self.log_scale, other.log_scale)
-        a, b = (math.exp(t.log_scale - top) if t.total else 0.0 for t in (self, other))
-        return Tally(
-            self.samples + other.samples,
-            top,
-            a * self.total + b * other.total,
-            a * a * self.squares + b * b * other.squares,
-            a * self.counts + b * other.counts,
-        )
-
-    @property
-    def effective(self) -> float:
-        return self.total**2 / self.squares if self.total else 0.0
-
-
-NO_SAMPLES = Tally(0, -math.inf, 0, 0, np.zeros(()))
-
-
-def scaled_weights(log_weights: Array, founders: Ints | None = None) -> tuple[Tally, Array]:
-    """The tally of these weights, without counts, and the weights on its scale.
-
-    Particles with the same founder are not independent, and are as effective as one.
-    """
-    top = float(log_weights.max(initial=-np.inf))
-    weights = np.exp(log_weights - max(top, -1e300))
-    squares = np.square(weights if founders is None else np.bincount(founders, weights)).sum()
-    return Tally(len(weights), top, float(weights.sum()), float(squares), np.zeros(())), weights
-
-
-class Unit(NamedTuple):
-    """One group's work in one round. It can run on any thread or machine."""
-
-    key: tuple[int, ...]  # seeds its random numbers
-    count: int  # type: ignore[assignment]
-    state: Any = None  # of a chain, after its last round
-
-    def rng(self) -> Generator:
-        return Generator(SFC64(self.key))
-
-
-class Sampler(Protocol):
-    method: str
-    chains: int  # 0 if the samples are independent
-    first_round: int
-    seconds_per_sample: float  # predicted
-
-    def __call__(self, unit: Unit) -> tuple[Tally, Any]: ...
 
 
 class Estimator:

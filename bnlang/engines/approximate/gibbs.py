@@ -14,18 +14,18 @@ from bnlang.diagnostics import BudgetExceeded
 from bnlang.diagnostics.wording import magnitude
 from bnlang.engines.approximate.choice import table_allowance
 from bnlang.engines.approximate.drawer import Drawer
-from bnlang.engines.approximate.estimator import (
+from bnlang.engines.approximate.gates import without_small_gates
+from bnlang.engines.approximate.program import Counter, Tables, as_rows, last_axis
+from bnlang.engines.approximate.proposal import Proposal, Site, core_and_tail, log_product
+from bnlang.engines.approximate.tally import (
     FIRST_ROUND,
     GROUPS,
     NO_SAMPLES,
     Tally,
     Unit,
+    blocks,
     scaled_weights,
 )
-from bnlang.engines.approximate.gates import without_small_gates
-from bnlang.engines.approximate.program import Counter, Tables, as_rows, last_axis
-from bnlang.engines.approximate.proposal import Proposal, Site, core_and_tail, log_product
-from bnlang.engines.approximate.weighting import blocks
 from bnlang.engines.exact.cliques import log_marginal
 from bnlang.engines.problem import NoWeight, Problem
 from bnlang.engines.request import Request

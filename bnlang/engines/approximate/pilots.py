@@ -6,9 +6,9 @@ from typing import NamedTuple, TypeVar
 
 from bnlang.engines.approximate.blind_spot import misses_a_mode
 from bnlang.engines.approximate.choice import table_allowance
-from bnlang.engines.approximate.estimator import Sampler, Unit
 from bnlang.engines.approximate.minibuckets import SECONDS_PER_PART, MiniBuckets
 from bnlang.engines.approximate.proposal import Proposal
+from bnlang.engines.approximate.tally import Sampler, Unit
 from bnlang.engines.problem import Problem
 from bnlang.engines.progress import report
 from bnlang.network import Factor

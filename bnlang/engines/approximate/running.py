@@ -6,9 +6,10 @@ import numpy as np
 
 from bnlang.engines.approximate.choice import choose
 from bnlang.engines.approximate.drawer import Drawer
-from bnlang.engines.approximate.estimator import Estimator, Sampler
+from bnlang.engines.approximate.estimator import Estimator
 from bnlang.engines.approximate.program import Counter, uncertain_entries
 from bnlang.engines.approximate.proposal import Proposal, from_the_prior, in_logs
+from bnlang.engines.approximate.tally import Sampler
 from bnlang.engines.approximate.weighting import (
     fixed_sampler,
     importance_sampler,

@@ -7,13 +7,6 @@ import numpy as np
 
 from bnlang.engines.approximate.blind_spot import BlindSpot
 from bnlang.engines.approximate.drawer import Drawer
-from bnlang.engines.approximate.estimator import (
-    FIRST_ROUND,
-    NO_SAMPLES,
-    Tally,
-    Unit,
-    scaled_weights,
-)
 from bnlang.engines.approximate.pilots import best_by_pilot, pilot_unit
 from bnlang.engines.approximate.program import Counter
 from bnlang.engines.approximate.proposal import (
@@ -21,6 +14,14 @@ from bnlang.engines.approximate.proposal import (
     core_and_tail,
     from_the_prior,
     in_logs,
+)
+from bnlang.engines.approximate.tally import (
+    FIRST_ROUND,
+    NO_SAMPLES,
+    Tally,
+    Unit,
+    blocks,
+    scaled_weights,
 )
 from bnlang.engines.problem import Problem
 from bnlang.engines.request import Request
@@ -65,10 +66,6 @@ class WeightingSampler:
                 found, weights = scaled_weights(self.drawer.draw(states, rng))
             tally = tally.plus(found._replace(counts=self.counter.count(states, weights)))
         return tally, None
-
-
-def blocks(count: int, size: int) -> list[int]:
-    return [min(size, count - start) for start in range(0, count, size)]
 
 
 def rejection_sampler(method: str, request: Request) -> WeightingSampler:
