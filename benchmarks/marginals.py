@@ -58,8 +58,8 @@ def measure(name: str, tables: Tables, cases: list[Evidence], patience: int, sec
         times.append(took)
         answers.append(flatten(outcome))
     is_slow = len(times) < CHECKED_CALLS and name != "bnlang"
-    if name == "bnlang":  # it compiles on the first evidence that is new, which may come late
-        for case in cases:
+    if name == "bnlang":  # until some evidence is new, it only remembers its first answer
+        for case in [{}, *cases]:
             solve(case)
     repeated = min(times) if is_slow else seconds_per_call(solve, cases, seconds)
     read_out = None
