@@ -16,6 +16,7 @@ from random import Random
 from statistics import median
 from time import perf_counter
 
+from harness import print_header, print_row
 from lsprotocol import types
 from pygls.lsp.client import LanguageClient
 
@@ -121,12 +122,12 @@ async def measure(editor: Editor, text: str, repeats: int) -> list[float]:
 async def report(lines: int, repeats: int) -> None:
     editor = Editor()
     await editor.start()
-    print("| Model | Lines | Diagnostics, ms | With an error, ms | Completion, ms | Hover, ms |")
-    print("|---|--:|--:|--:|--:|--:|")
+    jobs = ("Diagnostics", "With an error", "Completion", "Hover")
+    print_header("Model", "Lines", *(f"{job}, ms" for job in jobs))
     for name, write_part in MODELS.items():
         text = model_text(write_part, lines)
         cells = [f"{time:.0f}" for time in await measure(editor, text, repeats)]
-        print(f"| {name} | {len(text.splitlines()):,} | {' | '.join(cells)} |", flush=True)
+        print_row(name, len(text.splitlines()), *cells)
     await editor.stop()
 
 

@@ -12,18 +12,11 @@ from harness import Failure, best_of, isolated, print_header, print_row, timed
 from networks import Evidence, Tables, evidence_sets, find_networks, parser_for, tables_of
 
 import bnlang
+from bnlang.planner.options import APPROXIMATE_METHODS
 
 SECONDS = 3
 PEER_METHODS = ("LoopyBeliefPropagation", "WeightedSampling", "ImportanceSampling")
-SAMPLERS = (
-    "forward",
-    "rejection",
-    "likelihood_weighting",
-    "importance",
-    "gibbs",
-    "collapsed_weighting",
-    "collapsed_gibbs",
-)
+SAMPLERS = [method for method in APPROXIMATE_METHODS if method not in ("search", "loopy")]
 COVERAGE_NETWORKS = ("asia", "sachs", "child", "insurance", "alarm", "win95pts", "hepar2")
 Distributions = dict[str, list[float]]
 

@@ -154,11 +154,11 @@ class Job:
 
     def _among_many_ties(self, decision: Decision) -> Ranking:
         """A circuit breaks ties in flat arrays, which hold far more of them."""
-        template = template_of(decision.request, frozenset(), frozenset())
-        is_lone = self.options.top in (None, 1)
-        circuit = compile_circuit(template, self.options, self.planner) if is_lone else None
-        if circuit and (ranking := circuit.best(circuit.findings({}))):
-            return ranking
+        if self.options.top in (None, 1):
+            template = template_of(decision.request, frozenset(), frozenset())
+            circuit = compile_circuit(template, self.options, self.planner)
+            if circuit and (ranking := circuit.best(circuit.findings({}))):
+                return ranking
         if self.may_estimate:
             return self._best_found(decision)
         message = "so many states tie for the best that ranking them is past the budget"

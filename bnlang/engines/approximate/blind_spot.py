@@ -32,8 +32,7 @@ class _Particles(NamedTuple):
         block = drawer.blank(pilot.count)
         tally, weights = scaled_weights(*drawer.draw_resampling(block, pilot.rng()))
         states = dict(zip(drawer.rows, block[:, weights > 0]))
-        log_total = tally.log_scale + math.log(tally.total / pilot.count or 1)
-        return cls(states, weights[weights > 0] / (tally.total or 1), log_total)
+        return cls(states, weights[weights > 0] / (tally.total or 1), tally.log_mean)
 
     def log_weights_under(self, proposal: Proposal) -> Array:
         """What each would weigh if `proposal` had drawn it."""

@@ -1,6 +1,5 @@
 """Chooses a mini-bucket proposal by short runs, whose samples are not used again."""
 
-import math
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
@@ -72,9 +71,8 @@ def _trial(buckets: MiniBuckets, sampler_of: Callable[[Proposal], Sampler], pilo
     proposal = buckets.matched()
     sampler = sampler_of(proposal)
     tally, _ = sampler(pilot)
-    log_total = tally.log_scale + math.log(tally.total) if tally.total else -math.inf
     share = tally.effective / tally.samples
-    return _Trial(buckets, proposal, share, log_total, share / sampler.seconds_per_sample)
+    return _Trial(buckets, proposal, share, tally.log_mean, share / sampler.seconds_per_sample)
 
 
 def _best(trials: list[_Trial]) -> _Trial:

@@ -34,6 +34,11 @@ class Tally(NamedTuple):
         )
 
     @property
+    def log_mean(self) -> float:
+        """The log of the mean weight, which estimates the total."""
+        return self.log_scale + math.log(self.total / self.samples) if self.total else -math.inf
+
+    @property
     def effective(self) -> float:
         return self.total**2 / self.squares if self.total else 0.0
 
